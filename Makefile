@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/.runtime
+	$(BIN)/mars-perception demo --out out/demo
+
+test: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: setup.py | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.development: setup.py test/support/build_messages.py | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[train,test,ros-wheels]'
+	$(BIN)/python test/support/build_messages.py
+	touch $@ .venv/.runtime

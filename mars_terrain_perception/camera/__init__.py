@@ -1,0 +1,1 @@
+"""Camera models, calibration and image files, and rectification."""

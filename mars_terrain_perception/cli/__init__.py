@@ -1,0 +1,1 @@
+"""The `mars-perception` command."""

@@ -1,0 +1,23 @@
+"""The point cloud that `points2` and `points.ply` share."""
+
+import numpy as np
+
+from .geometry import point_from_disparity
+from .kernels.cpu import CpuKernels
+from .results import Array, Result
+
+POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<u4"), ("label", "<u4")])
+
+
+def point_cloud(result: Result, frame_from_camera: Array | None = None) -> Array:
+    """A point for every pixel, NaN where there is no depth. The colour is the image's grey."""
+    assert result.disparity is not None
+    assert result.labels is not None
+    matrix = point_from_disparity(result.rig)
+    if frame_from_camera is not None:
+        matrix = frame_from_camera @ matrix
+    xyz = CpuKernels().reproject(result.disparity, 1, matrix, np.inf)
+    cloud = np.empty(result.left.shape, POINT)
+    cloud["x"], cloud["y"], cloud["z"] = np.moveaxis(xyz, -1, 0)
+    cloud["rgb"], cloud["label"] = result.left * np.uint32(0x010101), result.labels
+    return cloud

@@ -1,0 +1,36 @@
+"""Writing a folder of outputs without harm to what is there."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+
+from ..errors import InputError, naming
+from ..results import Array
+
+
+@contextlib.contextmanager
+def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `out` once all are written. Inputs are never replaced."""
+    with naming(out):
+        out.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=out)
+    with scratch as name:
+        yield Path(name)
+        kept = {
+            place
+            for path in inputs
+            for place in (path.resolve(), path.parent.resolve() / path.name)
+        }
+        moves = [(path, out.resolve() / path.name) for path in Path(name).iterdir()]
+        for _, target in moves:
+            if target in kept or target.is_dir():
+                raise InputError(f"{target}: an output would replace it; choose another --out")
+        for path, target in moves:
+            path.replace(target)
+
+
+def write_image(path: Path, image: Array) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())

@@ -1,0 +1,74 @@
+"""Compiling with numba, caching the machine code, and sharing a kernel's tasks between threads."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+
+@functools.cache
+def _cache_folder(source_folder: Path) -> str:
+    """numba checks only a function's own file, so the folder's name covers all that it inlines."""
+    digest = hashlib.sha256()
+    for path in sorted({*source_folder.glob("*.py"), *source_folder.glob("../layout.py")}):
+        digest.update(path.read_bytes())
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or home)
+    return str(root / "mars_terrain_perception" / digest.hexdigest()[:16])
+
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """An entry point: compiled on first use, cached on disk, and run without the GIL."""
+    config: Any = numba.config
+    shared, config.CACHE_DIR = (
+        config.CACHE_DIR,
+        _cache_folder(Path(function.__code__.co_filename).parent),
+    )
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = shared
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """A part of a kernel. It cannot allocate, and so counts no references to its arrays."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A helper that is small, or that passes vectors, which must stay in registers."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _pool(_process_id: int) -> ThreadPoolExecutor:
+    """One per process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(64, "kernel")
+
+
+def run_shared(function: Callable[..., None], threads: int, *arguments: Any) -> None:
+    """Call `function(queue, thread, *arguments)` on each thread; they claim tasks from `queue`."""
+    queue = np.zeros(1, np.int64)
+    pool = _pool(os.getpid())
+    others = [pool.submit(function, queue, thread, *arguments) for thread in range(1, threads)]
+    try:
+        function(queue, 0, *arguments)
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()

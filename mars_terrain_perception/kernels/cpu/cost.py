@@ -1,0 +1,67 @@
+"""A tile's matching costs, and their pooling over each pixel's support.
+
+A volume is flat: row y, candidate k is the vector at `y * pitch + k * LANES`.
+"""
+
+import numpy as np
+
+from ...jit import helper, inline
+from ...results import Array
+from ..layout import CENSUS_PLANES, GRADIENT, LANES, PAD_X, TAG, UNSEEN, Level, Tuning
+from .candidates import left_row, right_column, right_row
+from .census import distance
+from .penalties import JOINED
+from .simd import Lanes, average, count_bits, lesser, load, neighbours, spread, store, where
+
+MAX_CENSUS_COST = 32  # chance: how much worse than that a match is means nothing
+MAX_GRADIENT_COST = 8
+UNSEEN_COST = 22  # better than chance, so that a surface carries on out of view, and is seen to
+
+
+@helper
+def match_costs(
+    level: Level, top: int, left: int, candidates: Array, tuning: Tuning, volume: Array, pitch: int
+) -> None:
+    features, column, zero = level.features, PAD_X + left, spread(0, np.uint8)
+    for y in range(LANES):
+        mine, theirs = left_row(level, top + y), right_row(level, top + y)
+        tag = load(features, (0, mine, TAG, column))
+        gradient = load(features, (0, mine, GRADIENT, column))
+        census = (
+            load(features, (0, mine, 0, column)),
+            load(features, (0, mine, 1, column)),
+            load(features, (0, mine, 2, column)),
+            load(features, (0, mine, 3, column)),
+        )
+        label_cost = where(tag < UNSEEN, tuning.label_cost, zero)
+        for k in range(len(candidates)):
+            other, bits = right_column(level, left - candidates[k]), zero
+            for plane in range(CENSUS_PLANES):
+                bits = bits + count_bits(census[plane] ^ load(features, (1, theirs, plane, other)))
+            slope = distance(gradient, load(features, (1, theirs, GRADIENT, other)))
+            cost = lesser(bits + bits, MAX_CENSUS_COST) + lesser(slope, MAX_GRADIENT_COST)
+            other_tag = load(features, (1, theirs, TAG, other))
+            if tuning.labelled:
+                cost = where((other_tag != tag) & (other_tag < UNSEEN), cost + label_cost, cost)
+            cost = where((other_tag == UNSEEN) | (tag == UNSEEN), UNSEEN_COST, cost)
+            store(volume, (y * pitch + k * LANES,), cost)
+
+
+@inline
+def _blend(centre: Lanes, a: Lanes, b: Lanes, use_a: Lanes, use_b: Lanes) -> Lanes:
+    return average(centre, average(where(use_a, a, centre), where(use_b, b, centre)))
+
+
+@helper
+def pool(source: Array, target: Array, count: int, pitch: int, guide: Array) -> None:
+    """Blend each cost with those of the neighbours that it is joined to."""
+    for y in range(LANES):
+        joined = load(guide, (JOINED, y, 0))
+        up, down = (joined & 1) != 0, (joined & 2) != 0
+        before, after = (joined & 4) != 0, (joined & 8) != 0
+        above, below = max(y - 1, 0) * pitch, min(y + 1, LANES - 1) * pitch
+        for k in range(0, count * LANES, LANES):
+            cost = load(source, (y * pitch + k,))
+            cost = _blend(cost, load(source, (above + k,)), load(source, (below + k,)), up, down)
+            a, b = neighbours(cost, 1)
+            store(target, (y * pitch + k,), _blend(cost, a, b, before, after))

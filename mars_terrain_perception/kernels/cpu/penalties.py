@@ -1,0 +1,43 @@
+"""A tile's guide: each pixel's penalties and support, from its class and its contrast."""
+
+import numpy as np
+
+from ...jit import helper, inline
+from ...results import Array
+from ..layout import GREY, LANES, LARGE_JUMP, PAD_X, PIXEL, SMALL_JUMP, SUPPORT, TAG, Level, Tuning
+from .candidates import left_row
+from .census import by_class, distance
+from .simd import Lanes, greater, lesser, load, spread, store, sub_clamped, where
+
+# Squares of the guide. A jump is the large penalty between a pixel and the one before it.
+# JOINED has a bit for each of the four neighbours that shares in a pixel's support.
+SMALL, JUMP_DOWN, JUMP_ACROSS, SMALL_TURNED, JUMP_TURNED, JOINED, GUIDE_SQUARES = range(7)
+EDGE_JUMP = 20  # the least that a jump costs: at a strong edge, or between two classes
+
+
+@inline
+def _jump(large: Lanes, contrast: Lanes, same_class: Lanes, tuning: Tuning) -> Lanes:
+    relief = lesser(contrast, 255 // max(tuning.edge_gain, 1)) * tuning.edge_gain
+    lowest = lesser(large, EDGE_JUMP)
+    return where(same_class, greater(sub_clamped(large, relief), lowest), lowest)
+
+
+@helper
+def fill_guide(
+    level: Level, top: int, left: int, classes: Array, tuning: Tuning, guide: Array
+) -> None:
+    features, grey, column = level.features, level.images[0, GREY], PAD_X + left
+    for y in range(LANES):
+        row = left_row(level, top + y)
+        tag, here = load(features, (0, row, TAG, column)), load(grey, (row, column))
+        store(guide, (SMALL, y, 0), by_class(tag, classes, SMALL_JUMP))
+        large = by_class(tag, classes, LARGE_JUMP)
+        pooled, joined = load(features, (0, row, SUPPORT, column)) > PIXEL, spread(0, np.uint8)
+        for side, dy, dx in ((0, -1, 0), (1, 1, 0), (2, 0, -1), (3, 0, 1)):
+            same = load(features, (0, row + dy, TAG, column + dx)) == tag
+            contrast = distance(here, load(grey, (row + dy, column + dx)))
+            shared = pooled & same & (contrast <= tuning.edge_contrast)
+            joined = where(shared, joined | (1 << side), joined)
+            if dy + dx < 0:
+                store(guide, (JUMP_DOWN + side // 2, y, 0), _jump(large, contrast, same, tuning))
+        store(guide, (JOINED, y, 0), joined)

@@ -1,0 +1,102 @@
+"""From disparity to points, and from points to cells and regions."""
+
+import math
+
+import numpy as np
+
+from ...jit import kernel
+from ...results import Array
+from ..layout import COUNT, EXTENTS, GREATEST, LANES, LEAST, PAD_X, PAD_Y, SUM
+from .regions import AREA, REGION, ROW, START, STOP, WEIGHT, find_regions
+
+MIN_REGION_POINTS = 6
+
+
+@kernel
+def reproject(disparity: Array, stride: int, matrix: Array, range_m: float) -> Array:
+    """NaN for points at or behind infinity, and for those beyond `range_m` in x and y."""
+    sampled = disparity[::stride, ::stride]
+    points = np.empty((sampled.shape[0], sampled.shape[1], 3), np.float32)
+    (xx, xy, xd, x1), (yx, yy, yd, y1), (zx, zy, zd, z1) = matrix[0], matrix[1], matrix[2]
+    wd, w1, limit = matrix[3, 2], matrix[3, 3], np.float32(range_m) ** 2
+    for i in range(sampled.shape[0]):
+        row = np.float32(i * stride)
+        for j in range(sampled.shape[1]):
+            column, d = np.float32(j * stride), sampled[i, j]
+            scale = np.float32(1) / (wd * d + w1)
+            x = (xx * column + xy * row + xd * d + x1) * scale
+            y = (yx * column + yy * row + yd * d + y1) * scale
+            z = (zx * column + zy * row + zd * d + z1) * scale
+            if not (0 < scale < np.inf and x * x + y * y <= limit):
+                x = y = z = np.float32(np.nan)
+            points[i, j, 0], points[i, j, 1], points[i, j, 2] = x, y, z
+    return points
+
+
+@kernel
+def bin_into_cells(points: Array, values: Array, cells: int, cell_m: float) -> Array:
+    bins = np.zeros((cells, cells, 4), np.float32)
+    bins[..., LEAST], bins[..., GREATEST] = np.inf, -np.inf
+    per_m = 1 / cell_m
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            x, y = points[i, j, 0] * per_m + cells / 2, points[i, j, 1] * per_m + cells / 2
+            if 0 <= x < cells and 0 <= y < cells:
+                row, column, value = np.uint32(y), np.uint32(x), values[i, j]
+                bins[row, column, COUNT] += np.float32(1)
+                bins[row, column, SUM] += value
+                bins[row, column, LEAST] = min(bins[row, column, LEAST], value)
+                bins[row, column, GREATEST] = max(bins[row, column, GREATEST], value)
+    return bins
+
+
+@kernel
+def height_above(points: Array, ground_m: Array, cell_m: float) -> Array:
+    heights, cells = np.full(points.shape[:2], np.nan, np.float32), len(ground_m)
+    per_m, middle = 1 / cell_m, (cells - 1) / 2
+    for i in range(heights.shape[0]):
+        for j in range(heights.shape[1]):
+            x, y = points[i, j, 0] * per_m + middle, points[i, j, 1] * per_m + middle
+            if x == x:
+                column, row = min(max(int(x), 0), cells - 2), min(max(int(y), 0), cells - 2)
+                u, v = x - column, y - row
+                near = ground_m[row, column] * (1 - u) + ground_m[row, column + 1] * u
+                far = ground_m[row + 1, column] * (1 - u) + ground_m[row + 1, column + 1] * u
+                heights[i, j] = points[i, j, 2] - near * (1 - v) - far * v
+    return heights
+
+
+@kernel
+def measure_regions(
+    key: Array, tolerance: int, points: Array, heights: Array, runs: Array
+) -> Array:
+    """[region, least or greatest, extent]."""
+    starts = np.zeros((2, 2, heights.shape[1] // LANES + 1), np.int64)
+    count = find_regions(key, heights.shape[0], heights.shape[1], tolerance, runs, starts)
+    found = 0
+    for run in range(count):
+        if runs[run, AREA] >= MIN_REGION_POINTS:
+            runs[run, WEIGHT] = found
+            found += 1
+    extents = np.empty((found, 2, EXTENTS))
+    extents[:, 0], extents[:, 1] = np.inf, -np.inf
+    for run in range(count):
+        region, row = runs[run, REGION], runs[run, ROW] - PAD_Y
+        if runs[region, AREA] < MIN_REGION_POINTS:
+            continue
+        least, greatest = extents[runs[region, WEIGHT], 0], extents[runs[region, WEIGHT], 1]
+        for column in range(runs[run, START] - PAD_X, runs[run, STOP] - PAD_X):
+            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
+            height, range_m = heights[row, column], np.sqrt(x * x + y * y)
+            values = (
+                np.float32(column),
+                np.float32(row),
+                math.atan2(y, x),
+                range_m,
+                height,
+                z - height,
+            )
+            for extent in range(EXTENTS):
+                least[extent] = min(least[extent], values[extent])
+                greatest[extent] = max(greatest[extent], values[extent])
+    return extents

@@ -1,0 +1,90 @@
+"""A level's last step: average out sub-pixel noise, for the finer level or for the result."""
+
+import numpy as np
+
+from ...jit import inline, kernel
+from ...results import Array
+from ..layout import (
+    COARSER,
+    GREY,
+    LANES,
+    LEAST_SUPPORT,
+    NO_DISPARITY,
+    PAD_X,
+    PAD_Y,
+    SUBPIXELS,
+    TAG,
+    Level,
+)
+from .census import ROWS_PER_TASK, by_class, distance
+from .simd import Lanes, claim, divide, greater, load, spread, store, sub_clamped, where
+
+SAME_SURFACE = 24  # in 1/16 px
+STRONG_EDGE = 32  # of amplified detail
+HALF_WINDOW = ((0, 2), (2, 0), (1, 1), (1, -1), (0, 4), (2, 3), (2, -3), (3, 0))
+
+
+@inline
+def _smoothed(disparity: Array, row: int, column: int) -> Lanes:
+    """Neighbours count in opposite pairs, so that the edge of a slope is not pulled inward."""
+    here = load(disparity, (row, column))
+    total, count = spread(0, np.int16), spread(1, np.int16)
+    for dy, dx in HALF_WINDOW:
+        a = sub_clamped(load(disparity, (row - dy, column - dx)), here)
+        b = sub_clamped(load(disparity, (row + dy, column + dx)), here)
+        near = (greater(a, b) <= SAME_SURFACE) & (a >= -SAME_SURFACE) & (b >= -SAME_SURFACE)
+        total, count = where(near, total + a + b, total), where(near, count + 2, count)
+    mean = divide(total + count * SAME_SURFACE + (count >> 1), count) - SAME_SURFACE
+    return where(here == NO_DISPARITY, here, here + mean)
+
+
+@kernel
+def bequeath(queue: Array, _: int, level: Level, classes: Array) -> None:
+    """Offer the finer level those matches whose window holds one class and no strong edge.
+
+    An edge's disparity spreads over its whole window, and would put a halo around each rock
+    and above the horizon.
+    """
+    detail, features = level.images[0, GREY], level.features
+    while True:
+        first = claim(queue) * ROWS_PER_TASK
+        if first >= level.height:
+            return
+        for row in range(PAD_Y + first, PAD_Y + min(first + ROWS_PER_TASK, level.height)):
+            for column in range(PAD_X, PAD_X + level.width, LANES):
+                tag, contrast = load(features, (0, row, TAG, column)), spread(0, np.uint8)
+                usable = load(level.disparity, (row, column)) != NO_DISPARITY
+                for dy in range(-2, 3):
+                    for dx in range(-2, 3):
+                        around = load(detail, (row + dy * 2, column + dx * 2))
+                        contrast = greater(contrast, distance(around, spread(128, np.uint8)))
+                for dy, dx in ((-2, 0), (2, 0), (0, -2), (0, 2)):
+                    usable = usable & (load(features, (0, row + dy, TAG, column + dx)) == tag)
+                wide = by_class(tag, classes, LEAST_SUPPORT) >= COARSER
+                usable = usable & (wide | (contrast <= STRONG_EDGE))
+                doubled = _smoothed(level.disparity, row, column) * 2
+                store(level.heritage, (row, column), where(usable, doubled, NO_DISPARITY))
+
+
+@kernel
+def finish(
+    queue: Array, _: int, level: Level, disparity_px: Array, confidence: Array, reason: Array
+) -> None:
+    smooth = np.empty(level.width + LANES, np.int16)
+    while True:
+        first = claim(queue) * ROWS_PER_TASK
+        if first >= level.height:
+            return
+        for y in range(first, min(first + ROWS_PER_TASK, level.height)):
+            row = PAD_Y + y
+            for x in range(0, level.width, LANES):
+                store(smooth, (x,), _smoothed(level.disparity, row, PAD_X + x))
+            output, reasons, confidences = disparity_px[y], reason[y], confidence[y]
+            causes, strengths = level.reason[row, PAD_X:], level.confidence[row, PAD_X:]
+            for x in range(level.width):
+                value = np.float32(smooth[x]) * np.float32(1 / SUBPIXELS)
+                output[x] = np.float32(np.nan) if smooth[x] == NO_DISPARITY else value
+            for x in range(level.width):
+                reasons[x] = causes[x]
+            for x in range(level.width):
+                confidences[x] = np.uint8(0) if causes[x] else strengths[x]

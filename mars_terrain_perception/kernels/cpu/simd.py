@@ -1,0 +1,311 @@
+"""A 64-lane vector type for numba, in portable LLVM: one AVX-512 register, two AVX2, four NEON.
+
+Operators work lane by lane, wrap on overflow, and spread a scalar operand over the lanes.
+Comparisons give masks. Loads and stores take the index of the first lane and check no bounds.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from ..layout import LANES
+
+Lanes = Any  # a vector, in annotations
+Emit = Callable[..., Any]
+_I32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, lane: Any) -> None:
+        self.lane = lane
+        super().__init__(f"Vector({lane})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.lane).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+_MASK = Vector(types.boolean)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(order)), list(order)))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.lane), _I32(0))
+    return _shuffle(builder, first, empty, [0] * LANES)
+
+
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    kind = values[0].type
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    full_name = f"llvm.{name}.v{LANES}{kind.element.intrinsic_name}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), values
+    )
+
+
+def _common(a: Any, b: Any) -> Vector | None:
+    vectors = {kind for kind in (a, b) if isinstance(kind, Vector)}
+    return vectors.pop() if len(vectors) == 1 else None
+
+
+def _define(function: Any, emit: Emit, result: Vector | None = None) -> None:
+    """Give a two-argument function a meaning on vectors: `emit(builder, lane type, a, b)`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = _common(*signature.args)
+        assert kind is not None
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, kind.lane, *(_spread(context, builder, *pair, kind) for pair in pairs))
+
+    type_callable(function)(lambda _: lambda a, b: _common(a, b) and (result or _common(a, b)))
+    for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        lower_builtin(function, *operands)(lower)
+
+
+def _instruction(name: str) -> Emit:
+    return lambda builder, _, a, b: getattr(builder, name)(a, b)
+
+
+def _by_sign(name: str) -> Emit:
+    return lambda builder, lane, a, b: _call(builder, "us"[lane.signed] + name, a, b)
+
+
+def _comparison(symbol: str) -> Emit:
+    return lambda builder, lane, a, b: (
+        builder.icmp_signed if lane.signed else builder.icmp_unsigned
+    )(symbol, a, b)
+
+
+def _shift_right(builder: Any, lane: Any, a: Any, b: Any) -> Any:
+    return builder.ashr(a, b) if lane.signed else builder.lshr(a, b)
+
+
+def _average(builder: Any, _: Any, a: Any, b: Any) -> Any:
+    wide = ir.VectorType(ir.IntType(2 * a.type.element.width), LANES)
+    one = ir.Constant(wide, [1] * LANES)
+    total = builder.add(builder.add(builder.zext(a, wide), builder.zext(b, wide)), one)
+    return builder.trunc(builder.lshr(total, one), a.type)
+
+
+def _divide(builder: Any, _: Any, a: Any, b: Any) -> Any:
+    """Truncating. No CPU divides integer vectors; float32 is exact for 16-bit operands."""
+    real = ir.VectorType(ir.FloatType(), LANES)
+    quotient = builder.fdiv(builder.sitofp(a, real), builder.sitofp(b, real))
+    return builder.trunc(builder.fptosi(quotient, ir.VectorType(_I32, LANES)), a.type)
+
+
+def _named(emit: Emit) -> Any:
+    def function(a: Lanes, b: Lanes) -> Lanes:
+        raise TypeError("vector functions exist only in compiled code")
+
+    _define(function, emit)
+    return function
+
+
+for _name in ("add", "sub", "mul", "and_", "or_", "xor"):
+    _define(getattr(operator, _name), _instruction(_name))
+for _name, _symbol in dict(eq="==", ne="!=", lt="<", le="<=", gt=">", ge=">=").items():
+    _define(getattr(operator, _name), _comparison(_symbol), _MASK)
+_define(operator.lshift, _instruction("shl"))
+_define(operator.rshift, _shift_right)
+lesser = _named(_by_sign("min"))
+greater = _named(_by_sign("max"))
+add_clamped = _named(_by_sign("add.sat"))
+sub_clamped = _named(_by_sign("sub.sat"))
+average = _named(_average)  # of unsigned lanes, rounding up
+divide = _named(_divide)  # of signed lanes
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int = LANES) -> Any:
+    """A vector pointer from the first two arguments: an array and a tuple of indices."""
+    kind, index_kinds = signature.args[:2]
+    indices = [
+        context.cast(builder, index, index_kind, types.intp)
+        for index, index_kind in zip(
+            cgutils.unpack_tuple(builder, values[1]), index_kinds, strict=True
+        )
+    ]
+    array = context.make_array(kind)(context, builder, values[0])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, indices, wraparound=False)
+    lane = context.get_data_type(kind.dtype)
+    return builder.bitcast(pointer, ir.VectorType(lane, lanes).as_pointer())
+
+
+def _intrinsic(definition: Callable[..., Any]) -> Any:
+    return intrinsic(prefer_literal=True)(definition)
+
+
+@_intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=1)
+
+    return Vector(array.dtype)(array, index), lower
+
+
+def _storing(first: int, count: int) -> Emit:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        part = _shuffle(builder, values[2], values[2], range(first, first + count))
+        builder.store(part, _address(context, builder, signature, values, count), align=1)
+
+    return lower
+
+
+@_intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    return value.lane == array.dtype and (types.none(array, index, value), _storing(0, LANES))
+
+
+@_intrinsic
+def store_inner(_: Any, array: Any, index: Any, value: Any, trim: Any) -> Any:
+    """Store all but `trim` lanes at each end; `index` is where the first kept lane goes."""
+    lower = _storing(trim.literal_value, LANES - 2 * trim.literal_value)
+    return value.lane == array.dtype and (types.none(array, index, value, trim), lower)
+
+
+@_intrinsic
+def spread(_: Any, value: Any, dtype: Any) -> Any:
+    kind = Vector(dtype.dtype)
+    return kind(value, dtype), lambda context, builder, _, values: _spread(
+        context, builder, values[0], value, kind
+    )
+
+
+@_intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """To wider or narrower integer lanes."""
+    kind = Vector(dtype.dtype)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        widen = builder.sext if vector.lane.signed else builder.zext
+        cast = builder.trunc if kind.lane.bitwidth < vector.lane.bitwidth else widen
+        return cast(values[0], context.get_value_type(kind))
+
+    return kind(vector, dtype), lower
+
+
+@_intrinsic
+def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    kind = _common(chosen, other)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        assert kind is not None
+        return builder.select(
+            values[0],
+            _spread(context, builder, values[1], chosen, kind),
+            _spread(context, builder, values[2], other, kind),
+        )
+
+    return kind and (kind(mask, chosen, other), lower)
+
+
+@_intrinsic
+def count_bits(_: Any, vector: Any) -> Any:
+    return vector(vector), lambda _, builder, __, values: _call(builder, "ctpop", values[0])
+
+
+@_intrinsic
+def mask_bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, lane 0 in the lowest bit."""
+    return types.int64(mask), lambda _, builder, __, values: builder.bitcast(
+        values[0], ir.IntType(LANES)
+    )
+
+
+def _reordering(order: Sequence[int]) -> Emit:
+    return lambda _, builder, __, values: _shuffle(builder, values[0], values[0], order)
+
+
+@_intrinsic
+def neighbours(_: Any, vector: Any, step: Any) -> Any:
+    """The lanes `step` to the left and to the right. Zeros come in at the ends."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        zero, by = ir.Constant(values[0].type, None), step.literal_value
+        left = _shuffle(builder, zero, values[0], range(LANES - by, 2 * LANES - by))
+        right = _shuffle(builder, values[0], zero, range(by, LANES + by))
+        return context.make_tuple(builder, signature.return_type, [left, right])
+
+    return types.UniTuple(vector, 2)(vector, step), lower
+
+
+@_intrinsic
+def doubled(_: Any, vector: Any) -> Any:
+    """The lower half of the lanes, each twice."""
+    return vector(vector), _reordering([lane // 2 for lane in range(LANES)])
+
+
+@_intrinsic
+def transpose(_: Any, source: Any, index: Any, target: Any, target_index: Any, pitch: Any) -> Any:
+    """Transpose a square of bytes whose rows are `pitch` apart in both flat arrays.
+
+    The shuffles stay inside 16-byte groups, which every instruction set does in one step.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def row(array: int, number: Any, column: Any, lanes: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, values[array]).data
+            offset = builder.add(
+                builder.add(values[array + 1], column), builder.mul(values[4], number)
+            )
+            pointer = builder.gep(data, [offset])
+            return builder.bitcast(pointer, ir.VectorType(ir.IntType(8), lanes).as_pointer())
+
+        size = context.get_value_type(types.intp)
+        low = [g + i // 2 + LANES * (i % 2) for g in range(0, LANES, 16) for i in range(16)]
+        with cgutils.for_range_slice(builder, size(0), size(LANES), size(16)) as (column, _):
+            rows = []
+            for i in range(16):
+                a, b, c, d = (
+                    builder.load(row(0, size(i + group), column, 16), align=1)
+                    for group in range(0, LANES, 16)
+                )
+                halves = _shuffle(builder, a, b, range(32)), _shuffle(builder, c, d, range(32))
+                rows.append(_shuffle(builder, *halves, range(LANES)))
+            for _ in range(4):
+                rows = [
+                    _shuffle(builder, rows[i], rows[i + 8], [lane + half for lane in low])
+                    for i in range(8)
+                    for half in (0, 8)
+                ]
+            for i, value in enumerate(rows):
+                builder.store(value, row(2, builder.add(column, size(i)), size(0), LANES), align=1)
+
+    return types.none(source, types.intp, target, types.intp, types.intp), lower
+
+
+@_intrinsic
+def claim(_: Any, queue: Any) -> Any:
+    """The next task number from a queue that threads share."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        counter = context.make_array(queue)(context, builder, values[0]).data
+        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
+
+    return types.int64(queue), lower
+
+
+@_intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda _, builder, __, values: builder.cttz(
+        values[0], cgutils.false_bit
+    )
+
+
+@_intrinsic
+def count_set(_: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda _, builder, __, values: builder.ctpop(values[0])

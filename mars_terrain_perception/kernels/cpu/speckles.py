@@ -1,0 +1,58 @@
+"""Dropping patches of disparity that chance could have made."""
+
+import numpy as np
+
+from ...jit import helper, kernel
+from ...results import Array
+from ..layout import LANES, NO_DISPARITY, PAD_X, Level, Reason, Tuning
+from .regions import AREA, LOST, PROBES, REGION, ROW, START, STOP, WEIGHT, find_regions
+
+TYPICAL_EVIDENCE = 16
+PROBE_PX = 6
+SAME_PATCH = 20  # in 1/16 px
+
+
+@helper
+def _erase(level: Level, runs: Array, run: int) -> None:
+    for column in range(runs[run, START], runs[run, STOP]):
+        level.disparity[runs[run, ROW], column] = NO_DISPARITY
+        level.reason[runs[run, ROW], column] = Reason.SPECKLE.value
+
+
+@kernel
+def remove_speckles(level: Level, tuning: Tuning, runs: Array) -> None:
+    """A patch weighs its area times its evidence.
+
+    A real object stands before ground that matched too. A chance fit on something out of
+    range is an island, and must weigh more to stay.
+    """
+    disparity, starts = level.disparity, np.zeros((2, 2, level.width // LANES + 1), np.int64)
+    count = find_regions(disparity, level.height, level.width, SAME_PATCH, runs, starts)
+    min_area, factor = tuning.speckle_px, tuning.island_factor
+    least, beyond_doubt = min_area * TYPICAL_EVIDENCE, 2 * factor * min_area
+    for run in range(count):
+        region = runs[run, REGION]
+        if run == region:
+            runs[run, WEIGHT] = runs[run, PROBES] = runs[run, LOST] = 0
+        if runs[region, AREA] < min_area:
+            _erase(level, runs, run)
+    for run in range(count):
+        region, row, start, stop = (
+            runs[run, REGION],
+            runs[run, ROW],
+            runs[run, START],
+            runs[run, STOP],
+        )
+        if min_area <= runs[region, AREA] < beyond_doubt:
+            for column in range(start, stop):
+                runs[region, WEIGHT] += level.confidence[row, column]
+            for column in (start - PROBE_PX, stop - 1 + PROBE_PX):
+                if PAD_X <= column < PAD_X + level.width:
+                    runs[region, PROBES] += 1
+                    runs[region, LOST] += disparity[row, column] == NO_DISPARITY
+    for run in range(count):
+        region = runs[run, REGION]
+        if min_area <= runs[region, AREA] < beyond_doubt:
+            lost = 16 * runs[region, LOST] // max(runs[region, PROBES], 1)
+            if runs[region, WEIGHT] * 16**4 < least * (16**4 // 2 + factor * lost**4):
+                _erase(level, runs, run)

@@ -1,0 +1,72 @@
+"""The buffers and numbers that the stereo stage hands to its kernels, on any device."""
+
+import enum
+from typing import Any, NamedTuple
+
+LANES = 64  # a tile's side, and the pixels in one vector
+APRON = 4  # a tile's rim, which is matched for the sake of its inside and then dropped
+TILE = LANES - 2 * APRON
+MAX_CANDIDATES = 255  # disparities that one tile tries
+PAD_X, PAD_Y = 64, 8  # pixel (y, x) of a level's arrays is at [y + PAD_Y, x + PAD_X]
+MAX_LEVELS = 8
+
+SUBPIXELS = 16
+NO_DISPARITY = -32768
+
+GREY, LABEL = range(2)  # planes of Level.images
+CENSUS_PLANES = 4  # the first planes of Level.features, 8 comparisons in each
+GRADIENT, TAG, SUPPORT, FEATURES = range(CENSUS_PLANES, CENSUS_PLANES + 4)
+UNSEEN = 254  # a tag is a class id, 255 for no class, or this for a pixel outside the view
+PIXEL, POOLED, COARSER, BLANK = range(4)  # supports; a blank pixel has no texture of its own
+SMALL_JUMP, LARGE_JUMP, LEAST_SUPPORT = range(3)  # columns of the class table
+
+
+class Reason(enum.IntEnum):
+    """Why a pixel has no disparity."""
+
+    VALID = 0
+    OUT_OF_VIEW = 1  # in a black border, or its match lies outside the right image
+    NO_TEXTURE = 2  # too blank to match
+    NO_MATCH = 3  # nothing in range fits better than chance: too near, hidden, or only noise
+    AMBIGUOUS = 4  # two disparities fit about equally
+    OCCLUDED = 5  # another left pixel fits the same right pixel better
+    SPECKLE = 6  # part of a patch too small to believe
+
+
+class Level(NamedTuple):
+    """One level of the pyramid. Disparities are in 1/16 px of this level."""
+
+    height: int
+    width: int
+    lowest: int  # the disparities searched, in px; a best match at either end is refused
+    highest: int
+    images: Any  # uint8 [eye, GREY or LABEL, row, column]
+    means: Any  # int16 [eye, row, column]: the image in 1/16 grey levels; unused at the finest
+    features: Any  # uint8 [eye, row, plane, column]
+    disparity: Any  # int16 [row, column]
+    heritage: Any  # int16: the disparities that the finer level may take over
+    cost: Any  # uint8, of the best match after aggregation
+    evidence: Any  # uint8, how much better than chance the best match is
+    confidence: Any  # uint8, the evidence around a pixel
+    reason: Any  # uint8
+    row_offset: Any  # int64 [1]: right row minus left row, in 1/16 px
+
+
+class Tuning(NamedTuple):
+    """How one level is matched. Costs are in units of half a census bit."""
+
+    coarsest: bool  # it then tries every disparity
+    inherits: bool  # whether it may take over the coarser level's matches
+    labelled: bool
+    label_cost: int  # added where the two eyes' classes differ
+    edge_gain: int  # what each grey level of contrast takes off the large jump's penalty
+    edge_contrast: int  # a support does not reach across more than this many grey levels
+    weak_texture: int  # below this, a pixel's support grows
+    min_evidence: int
+    uniqueness: int  # the margin that the best match needs over any other
+    speckle_px: int
+    island_factor: int  # how much more a patch must weigh when nothing around it has matched
+
+
+COUNT, SUM, LEAST, GREATEST = range(4)  # of the points in a cell
+EXTENTS = 6  # of a region: column, row, bearing, range, height, and the ground's elevation

@@ -1,0 +1,1 @@
+"""Model bundles and the back ends that run them."""

@@ -1,0 +1,39 @@
+"""A rock is a connected patch of the depth image that stands above the local ground."""
+
+import numpy as np
+
+from ..kernels.cpu import CpuKernels
+from ..kernels.layout import NO_DISPARITY, SUBPIXELS
+from ..results import Array, Rock, Surface
+from ..settings import RockSettings
+
+FOOT_M = 0.04  # a patch starts this far above the ground, clear of ripples and noise
+SAME_ROCK = 12  # the greatest step in disparity within one, in 1/16 px
+MIN_STEEPNESS = 0.1  # height over extent; a flatter patch is a swell of the ground
+
+
+def find_rocks(
+    kernels: CpuKernels, disparity: Array, surface: Surface, settings: RockSettings
+) -> list[Rock]:
+    stride = surface.stride
+    raised = surface.height_m > min(FOOT_M, settings.min_height_m / 2)
+    key = np.where(raised, disparity[::stride, ::stride] * SUBPIXELS, NO_DISPARITY).astype(np.int16)
+    extents = kernels.measure_regions(key, SAME_ROCK, surface.points, surface.height_m)
+    rocks = []
+    for least, greatest in extents.tolist():
+        left, top, from_rad, near_m, _, low_m = least
+        right, bottom, to_rad, far_m, height_m, high_m = greatest
+        range_m, bearing = (near_m + far_m) / 2, (from_rad + to_rad) / 2
+        width_m = 2 * range_m * float(np.tan(min(to_rad - from_rad, 3) / 2))
+        if height_m < max(settings.min_height_m, MIN_STEEPNESS * max(width_m, far_m - near_m)):
+            continue
+        x, y = range_m * float(np.cos(bearing)), range_m * float(np.sin(bearing))
+        box = (
+            left * stride,
+            top * stride,
+            (right - left) * stride + 1,
+            (bottom - top) * stride + 1,
+        )
+        position = (x, y, (low_m + high_m) / 2)
+        rocks.append(Rock(position, width_m, height_m, tuple(map(int, box))))  # type: ignore[arg-type]
+    return sorted(rocks, key=lambda rock: np.hypot(*rock.position_m[:2]))

@@ -1,0 +1,158 @@
+"""The perception node: stereo topics in, every output of the pipeline out."""
+
+import functools
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from ..errors import InputError
+from ..jit import available_cores
+from ..messages import outputs
+from ..messages.pairing import MessagePair, StereoFeed, StereoTopics
+from ..pipeline import Pipeline
+from .parameters import read_parameters
+from .plumbing import LATCHED, MatchingSubscription, build, message_type, spin
+
+OK, WARN, ERROR = b"\x00", b"\x01", b"\x02"
+SILENCE_S = 3.0
+LATCHED_TOPICS = ("traverse/cost",)  # Nav2's static layer subscribes as transient-local
+
+
+class PerceptionNode(Node):
+    """The executor only pairs messages. A worker takes the newest pair, so delay cannot build up."""
+
+    def __init__(self) -> None:
+        super().__init__("terrain_perception", automatically_declare_parameters_from_overrides=True)
+        self._settings, settings = read_parameters(self)
+        cores = available_cores()
+        threads = settings.threads or (cores if cores <= 2 else max(cores // 2, 2))
+        self._pipeline = Pipeline(replace(settings, threads=threads))
+
+        self._outputs = {
+            topic: self._advertise(
+                output.message_type, topic, LATCHED if topic in LATCHED_TOPICS else 2
+            )
+            for topic, output in outputs.OUTPUTS.items()
+        }
+        self._transforms = self._advertise("tf2_msgs/TFMessage", "/tf", 100)
+        self._diagnostics = self._advertise("diagnostic_msgs/DiagnosticArray", "/diagnostics", 10)
+        self._label_info = self._advertise("vision_msgs/LabelInfo", "terrain/label_info", LATCHED)
+        self._label_info.publish(
+            build("vision_msgs/LabelInfo", outputs.label_info(self._pipeline.classes))
+        )
+
+        self._arrived = threading.Condition()
+        self._newest: MessagePair | None = None
+        self._running = True
+        self._paired_at = -SILENCE_S
+        self._frames = self._dropped = 0
+        self._status = OK, "working on the first pair; a first run compiles its kernels"
+        self._figures: dict[str, Any] = {}
+        self._logged = ""
+        self._subscribe()
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # silence is reported under sim time too
+        self.create_timer(1.0, self._report, clock=steady)
+        self.create_timer(0.2, self._follow_publishers, clock=steady)
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
+
+    def _advertise(self, kind: str, topic: str, qos: Any) -> Any:
+        return self.create_publisher(message_type(kind), topic, qos)
+
+    def _subscribe(self) -> None:
+        image = "image_rect" if self._settings.rectified else "image_raw"
+        names = [f"{eye}/{leaf}" for leaf in (image, "camera_info") for eye in ("left", "right")]
+        topics = [self.resolve_topic_name(name) for name in names]
+        if len(set(topics)) < len(topics):
+            raise InputError(f"both eyes are remapped to one topic: {', '.join(topics)}")
+        self._feed = StereoFeed(StereoTopics(*topics), self._settings.max_skew_s)
+        kinds = ["sensor_msgs/Image"] * 2 + ["sensor_msgs/CameraInfo"] * 2
+        self._inputs = [
+            MatchingSubscription(self, kind, name, functools.partial(self._receive, topic))
+            for kind, name, topic in zip(kinds, names, topics, strict=True)
+        ]
+
+    def _follow_publishers(self) -> None:
+        for subscription in self._inputs:
+            subscription.follow_publishers()
+
+    def _receive(self, topic: str, message: Any) -> None:
+        if pair := self._feed.feed(topic, message):
+            self._paired_at = time.monotonic()
+            with self._arrived:
+                self._dropped += self._newest is not None
+                self._newest = pair
+                self._arrived.notify()
+
+    def _work(self) -> None:
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._newest or not self._running)
+                pair, self._newest = self._newest, None
+            if not (pair and self._running):
+                return
+            try:
+                self._process(pair)
+            except Exception as error:  # one bad frame must not end the node
+                self._status = ERROR, str(error) if isinstance(error, InputError) else repr(error)
+
+    def _process(self, pair: MessagePair) -> None:
+        wanted = [
+            topic
+            for topic, publisher in self._outputs.items()
+            if topic in LATCHED_TOPICS or publisher.get_subscription_count()
+        ]
+        needs = {need for topic in wanted for need in outputs.OUTPUTS[topic].needs}
+        result = self._pipeline.process(pair.decode(self._settings.rectified), needs)
+        stamp = {"sec": pair.header.stamp.sec, "nanosec": pair.header.stamp.nanosec}
+        frame = outputs.Published(result, stamp, pair.header.frame_id, self._settings.map_frame)
+        if result.ground and frame.camera_frame:
+            self._transforms.publish(build("tf2_msgs/TFMessage", outputs.map_transform(frame)))
+        for topic in wanted:
+            output = outputs.OUTPUTS[topic]
+            self._outputs[topic].publish(build(output.message_type, output.build(frame)))
+        self._frames += 1
+        self._status = (WARN, "; ".join(result.warnings)) if result.warnings else (OK, "running")
+        self._figures = {
+            "density": f"{result.match.density:.3f}" if result.match else "",
+            "up_source": result.ground.up_source if result.ground else "",
+            "trusted_range_m": f"{result.trusted_range_m:.1f}",
+            **{f"{stage}_ms": f"{ms:.1f}" for stage, ms in result.timings_ms.items()},
+        }
+
+    def _report(self) -> None:
+        level, message = self._status
+        if level != ERROR and time.monotonic() - self._paired_at > SILENCE_S:
+            level, message = WARN, self._feed.why_silent()
+        if message != self._logged:
+            self._logged = message
+            if level == OK:
+                self.get_logger().info(message)
+            else:
+                self.get_logger().warning(message)
+        figures = {"frames": self._frames, "dropped": self._dropped, **self._figures}
+        status = {
+            "level": level,
+            "name": self.get_fully_qualified_name().lstrip("/"),
+            "message": message,
+            "values": [{"key": key, "value": str(value)} for key, value in figures.items()],
+        }
+        header = {"stamp": self.get_clock().now().to_msg()}
+        self._diagnostics.publish(
+            build("diagnostic_msgs/DiagnosticArray", {"header": header, "status": [status]})
+        )
+
+    def destroy_node(self) -> None:
+        with self._arrived:
+            self._running = False
+            self._arrived.notify()
+        self._worker.join(3)
+        super().destroy_node()
+
+
+def main() -> int:
+    return spin(PerceptionNode)

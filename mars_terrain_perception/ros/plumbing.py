@@ -1,0 +1,96 @@
+"""What the nodes share: building messages, subscribing to any camera, and a clean main loop."""
+
+import array
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from ..errors import InputError
+from ..messages.outputs import Fields
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@functools.cache
+def message_type(name: str) -> Any:
+    package, kind = name.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), kind)
+
+
+def build(name: str, fields: Fields) -> Any:
+    return _fill(message_type(name)(), fields)
+
+
+def _fill(message: Any, fields: Fields) -> Any:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            _fill(getattr(message, key), value)
+        elif isinstance(value, np.ndarray):
+            # In place: assigning would check every element, at 50 ms a megabyte on Humble.
+            data: array.array[int] = getattr(message, key)
+            data.frombytes(np.ascontiguousarray(value).reshape(-1).view(np.uint8))  # type: ignore[arg-type]
+        elif isinstance(value, list) and value and isinstance(value[0], dict):
+            item = message.get_fields_and_field_types()[key].removeprefix("sequence<")[:-1]
+            setattr(message, key, [build(item, entry) for entry in value])
+        else:
+            setattr(message, key, value)
+    return message
+
+
+class MatchingSubscription:
+    """Takes the QoS that its publishers offer.
+
+    A best-effort reader loses most large images under Fast DDS's defaults, and a reliable one
+    hears nothing from a best-effort camera.
+    """
+
+    def __init__(self, node: Node, kind: str, topic: str, receive: Callable[[Any], None]) -> None:
+        self._node, self._topic = node, node.resolve_topic_name(topic)
+        self._subscribe = functools.partial(
+            node.create_subscription, message_type(kind), topic, receive
+        )
+        self._policies = ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
+        self._subscription = self._subscribe(QoSProfile(depth=2))
+
+    def follow_publishers(self) -> None:
+        offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self._topic)]
+        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+        latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
+        policies = (
+            ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        if offers and policies != self._policies:
+            self._node.destroy_subscription(self._subscription)
+            self._policies = policies
+            qos = QoSProfile(depth=2, reliability=policies[0], durability=policies[1])
+            self._subscription = self._subscribe(qos)
+
+
+def spin(make_node: Callable[[], Node]) -> int:
+    rclpy.init()
+    node = None
+    try:
+        node = make_node()
+        rclpy.spin(node)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except (KeyboardInterrupt, ExternalShutdownException):
+        pass
+    except Exception:
+        if rclpy.ok():  # otherwise a signal closed the context under a callback
+            raise
+    finally:
+        if node is not None:
+            node.destroy_node()
+        rclpy.try_shutdown()
+    return 0

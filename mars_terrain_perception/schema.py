@@ -1,0 +1,102 @@
+"""Typed dataclasses from YAML and JSON files, with unknown keys and wrong types refused."""
+
+import dataclasses
+import difflib
+import math
+import re
+import typing
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from .errors import InputError, naming
+
+T = TypeVar("T")
+MAX_TEXT_BYTES = 4 << 20
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML 1.1 reads `1e-3` as text and lets a repeated key win silently. This does neither."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
+)
+
+
+def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """A user's file, refused by name if it is absent or larger than `limit`."""
+    with naming(path):
+        if path.stat().st_size > limit:
+            raise InputError(f"larger than the limit of {limit >> 20} MiB")
+        return path.read_bytes()
+
+
+def parse_yaml(text: bytes) -> Any:
+    """The text may start with OpenCV's `%YAML:1.0` line."""
+    try:
+        return yaml.load(text.replace(b"%YAML:", b"#YAML:", 1), _Loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    with naming(path):
+        content = parse_yaml(read_bytes(path))
+        if not isinstance(content, dict):
+            raise InputError("expected 'key: value' lines")
+    return content
+
+
+def _nest(changes: Mapping[Any, Any]) -> dict[str, Any]:
+    """`a.b: 1` is `a: {b: 1}`."""
+    nested: dict[str, Any] = {}
+    for dotted, value in changes.items():
+        key, _, rest = str(dotted).partition(".")
+        value = {rest: value} if rest else value
+        if key in nested and not (isinstance(value, dict) and isinstance(nested[key], dict)):
+            raise InputError(f"setting '{key}' is given twice")
+        nested[key] = nested[key] | value if key in nested else value
+    return nested
+
+
+def update(base: T, changes: Mapping[str, Any], prefix: str = "") -> T:
+    """A copy of the dataclass `base` with `changes`, nested or dotted. Tables are merged by key."""
+    kinds = typing.get_type_hints(type(base))
+    values = {}
+    for key, value in _nest(changes).items():
+        if key not in kinds:
+            nearest = difflib.get_close_matches(key, list(kinds), n=1, cutoff=0)[0]
+            raise InputError(f"unknown setting '{prefix}{key}'; the nearest is '{prefix}{nearest}'")
+        values[key] = _convert(value, kinds[key], getattr(base, key), prefix + key)
+    return dataclasses.replace(base, **values)  # type: ignore[type-var]
+
+
+def _convert(value: Any, kind: Any, current: Any, name: str) -> Any:
+    is_table = typing.get_origin(kind) is dict
+    if is_table or dataclasses.is_dataclass(kind):
+        if not isinstance(value, Mapping):
+            raise InputError(f"setting '{name}' must hold 'key: value' lines, not {value!r}")
+        if not is_table:
+            return update(current or kind(), value, name + ".")
+        item = typing.get_args(kind)[1]
+        return current | {
+            key: _convert(entry, item, current.get(key), f"{name}.{key}")
+            for key, entry in _nest(value).items()
+        }
+    if kind is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    if type(value) is not kind or kind is float:
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        raise InputError(f"setting '{name}' must be {wanted[kind]}, not {value!r}")
+    return value

@@ -1,0 +1,174 @@
+"""Every setting, once. ROS parameters, `--set` and the reference page derive from these."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .schema import read_yaml, update
+
+FORMAT_VERSION = 1
+ROVERS = Path(__file__).parent / "rovers"
+
+
+def setting(default: Any, meaning: str, *allowed: Any) -> Any:
+    """`allowed` is the least and greatest number, or the choices of text."""
+    return field(default=default, metadata={"meaning": meaning, "allowed": allowed})
+
+
+class Checked:
+    """A dataclass of settings that refuses values outside what each allows."""
+
+    def __post_init__(self: Any) -> None:
+        for item in dataclasses.fields(self):
+            value, allowed = getattr(self, item.name), item.metadata.get("allowed")
+            if not allowed:
+                continue
+            text = isinstance(item.default, str)
+            if not (value in allowed if text else allowed[0] <= value <= allowed[1]):
+                raise InputError(f"setting '{item.name}' must be {limits(item)}, not {value!r}")
+
+
+def limits(item: dataclasses.Field[Any]) -> str:
+    return (" or " if isinstance(item.default, str) else " to ").join(
+        map(str, item.metadata["allowed"])
+    )
+
+
+@dataclass(frozen=True)
+class CameraSettings(Checked):
+    nearest_range_m: float = setting(
+        0.0,
+        "The nearest depth searched, which sets the disparity range. 0 is four baselines",
+        0,
+        1000,
+    )
+    scale: float = setting(1.0, "The rectified view's size relative to the input's", 0.05, 1)
+    baseline_m: float = setting(0.0, "Replaces the calibration's baseline. 0 keeps it", 0, 1000)
+
+
+@dataclass(frozen=True)
+class ClassPenalties(Checked):
+    small_jump: int = setting(20, "Penalty for a change of 1 px (P1), in half census bits", 0, 150)
+    large_jump: int = setting(110, "Penalty for any larger change (P2)", 0, 150)
+    support: int = setting(1, "Least support: 0 a pixel, 1 3 x 3 px, 2 the coarser levels", 0, 2)
+
+
+@dataclass(frozen=True)
+class StereoSettings(Checked):
+    steering: str = setting(
+        "semantic",
+        "What steers the penalties: classes and edges, edges alone, or nothing",
+        *("semantic", "edges", "plain"),
+    )
+    unlabelled: ClassPenalties = ClassPenalties()
+    classes: dict[str, ClassPenalties] = field(
+        default_factory=lambda: {
+            "soil": ClassPenalties(),
+            "bedrock": ClassPenalties(),
+            "sand": ClassPenalties(30, 140, 2),
+            "rock": ClassPenalties(20, 90, 1),
+        }
+    )
+    label_cost: int = setting(4, "Added to a match between pixels of different classes", 0, 30)
+    min_evidence: int = setting(7, "How much better than chance a match's surroundings fit", 0, 60)
+    uniqueness: int = setting(3, "The margin that a match needs over any other disparity", 0, 100)
+    speckle_px: int = setting(45, "Smaller patches of disparity are dropped", 0, 10_000)
+    full_search: bool = setting(False, "No pyramid: a slow reference, for up to 253 disparities")
+
+
+@dataclass(frozen=True)
+class TerrainSettings(Checked):
+    model: str = setting("", "A bundle's folder, from mars-train. Empty is the shipped model")
+
+
+@dataclass(frozen=True)
+class RockSettings(Checked):
+    min_height_m: float = setting(0.08, "Lower rocks are not listed", 0.01, 10)
+
+
+@dataclass(frozen=True)
+class ClassCost(Checked):
+    cost: float = setting(0.0, "The least cost of this class: 0 free, 1 lethal", 0, 1)
+
+
+@dataclass(frozen=True)
+class MapSettings(Checked):
+    cell_m: float = setting(0.1, "A cell's side", 0.02, 1)
+    range_m: float = setting(15.0, "From the camera to each edge of the map", 1, 100)
+    classes: dict[str, ClassCost] = field(
+        default_factory=lambda: {
+            "soil": ClassCost(0.0),
+            "bedrock": ClassCost(0.1),
+            "sand": ClassCost(0.5),
+            "rock": ClassCost(0.6),
+            "far": ClassCost(0.0),
+        }
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.range_m > 1000 * self.cell_m:
+            raise InputError("the map is limited to 2000 cells a side: raise map.cell_m")
+
+
+@dataclass(frozen=True)
+class RoverSettings(Checked):
+    max_step_m: float = setting(0.1, "A higher step or deeper hole is lethal", 0.01, 10)
+    max_slope_deg: float = setting(20.0, "A steeper slope is lethal", 1, 89)
+    max_roughness_m: float = setting(0.06, "Greater RMS relief over 0.5 m is lethal", 0.005, 10)
+    body_front_m: float = setting(0.0, "The body's reach ahead of the rover frame's origin", 0, 20)
+    body_back_m: float = setting(0.0, "Its reach behind", 0, 20)
+    body_width_m: float = setting(0.0, "Its width. Points in the body are left out", 0, 20)
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    threads: int = setting(0, "For all libraries. 0 is every core; the node leaves some", 0, 64)
+    camera: CameraSettings = CameraSettings()
+    stereo: StereoSettings = StereoSettings()
+    terrain: TerrainSettings = TerrainSettings()
+    rocks: RockSettings = RockSettings()
+    map: MapSettings = MapSettings()
+    rover: RoverSettings = RoverSettings()
+
+
+@dataclass(frozen=True)
+class NodeSettings(Checked):
+    rectified: bool = setting(True, "Subscribe to image_rect; false takes and rectifies image_raw")
+    max_skew_s: float = setting(0.01, "The most that a pair's two stamps may differ", 0, 10)
+    map_frame: str = setting("terrain_ground", "The cost map's frame, a child of the camera's")
+    rover: str = setting("", "A shipped rover whose limits replace the defaults")
+
+
+def flatten(node: Any, prefix: str = "") -> Iterator[tuple[str, Any, dataclasses.Field[Any]]]:
+    """Each setting's dotted name, value and definition."""
+    for item in dataclasses.fields(node):
+        name, value = prefix + item.name, getattr(node, item.name)
+        if isinstance(value, dict):
+            for key, entry in value.items():
+                yield from flatten(entry, f"{name}.{key}.")
+        elif dataclasses.is_dataclass(value):
+            yield from flatten(value, name + ".")
+        else:
+            yield name, value, item
+
+
+def load_settings(
+    *files: Path | str, rover: str = "", changes: Mapping[str, Any] | None = None
+) -> Settings:
+    """The defaults, then a shipped rover's limits, YAML files, and changes by dotted name."""
+    known = {path.stem: path for path in ROVERS.glob("*.yaml")}
+    if rover and rover.lower() not in known:
+        raise InputError(f"unknown rover '{rover}'; known: {', '.join(sorted(known))}")
+    settings = Settings()
+    for path in ([known[rover.lower()]] if rover else []) + list(files):
+        content = read_yaml(Path(path))
+        if (version := content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: format version {version}; this release reads {FORMAT_VERSION}"
+            )
+        settings = update(settings, content)
+    return update(settings, changes or {})

@@ -1,0 +1,5 @@
+"""Semantic-aware dense stereo."""
+
+from .matcher import StereoMatcher
+
+__all__ = ["StereoMatcher"]

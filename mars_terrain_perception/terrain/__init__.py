@@ -1,0 +1,5 @@
+"""Terrain class masks."""
+
+from .segmenter import TerrainSegmenter
+
+__all__ = ["TerrainSegmenter"]

@@ -1,0 +1,1 @@
+"""Training for the networks of mars_terrain_perception."""

@@ -1,0 +1,1 @@
+"""The trainer, evaluator and exporter that every recipe uses."""

@@ -1,0 +1,31 @@
+"""A trained module to an ONNX graph and its entry in a manifest."""
+
+from pathlib import Path
+
+import onnx
+import torch
+
+from mars_terrain_perception.networks.manifest import Graph, Tensor
+
+
+def export_graph(
+    module: torch.nn.Module, example: torch.Tensor, names: tuple[str, str], path: Path
+) -> Graph:
+    """Write a graph of fixed shapes, with one named input and one named output."""
+    module.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    program = torch.onnx.export(
+        module, (example,), input_names=names[:1], output_names=names[1:], opset_version=18
+    )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter's notes hold stack traces, with the paths of the machine that trained.
+    for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output):
+        del part.metadata_props[:]
+    model.ir_version = 8  # the oldest that has opset 18, for the ONNX Runtime of older robots
+    onnx.save(model, path)
+    tensors = [
+        Tensor(name, str(value.dtype).removeprefix("torch."), list(value.shape))
+        for name, value in zip(names, (example, module(example)), strict=True)
+    ]
+    return Graph(path.name, tensors[:1], tensors[1:])

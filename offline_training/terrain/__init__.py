@@ -1,0 +1,1 @@
+"""The terrain segmentation recipe."""

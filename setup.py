@@ -49,7 +49,7 @@ setup(
     ],
     extras_require={
         "train": ["lightning>=2.6", "onnx", "onnxscript", "timm", "torch>=2.9", "torchmetrics"],
-        "test": ["mypy", "pytest<9", "ruff", "types-PyYAML"],
+        "test": ["mypy~=2.5.0", "pytest<9", "ruff~=0.17.8", "types-PyYAML"],
         # For tests on a machine with no ROS. A robot uses its distribution's.
         "ros-wheels": [
             f"{wheel}; sys_platform == 'linux' and platform_machine == 'x86_64'"

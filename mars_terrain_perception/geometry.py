@@ -5,7 +5,7 @@ import numpy as np
 
 from .kernels.cpu import CpuKernels
 from .kernels.layout import COUNT, SUM
-from .results import Array, Grid, Ground, Rig, Surface
+from .results import SURE, Array, Grid, Ground, Match, Rig, Surface
 from .settings import MapSettings, RoverSettings
 
 DISPARITY_NOISE_PX = 0.25
@@ -90,7 +90,7 @@ def map_grid(settings: MapSettings) -> Grid:
 
 def fit_surface(
     kernels: CpuKernels,
-    disparity: Array,
+    match: Match,
     rig: Rig,
     ground: Ground,
     settings: MapSettings,
@@ -102,7 +102,12 @@ def fit_surface(
     )  # finer sampling adds nothing to cells of centimetres
     range_m = min(trusted_range_m(rig), settings.range_m)
     matrix = ground.map_from_camera @ point_from_disparity(rig)
-    points = kernels.reproject(disparity, stride, matrix, range_m)
+    points = kernels.reproject(match.disparity, stride, matrix, range_m)
+    # A weak match has about four times the error, and so half the range.
+    sure = match.confidence[::stride, ::stride] >= SURE
+    points[~sure & (points[..., 0] ** 2 + points[..., 1] ** 2 > trusted_range_m(rig) ** 2 / 4)] = (
+        np.nan
+    )
     if body:
         _remove_body(points, body[0] @ np.linalg.inv(ground.map_from_camera), body[1])
 
@@ -123,7 +128,9 @@ def fit_surface(
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    return Surface(stride, points, kernels.height_above(points, ground_m, coarse), grid, slope_rad)
+    return Surface(
+        stride, points, kernels.height_above(points, ground_m, coarse), sure, grid, slope_rad
+    )
 
 
 def _remove_body(points: Array, rover_from_map: Array, rover: RoverSettings) -> None:
@@ -166,7 +173,7 @@ def _fit_planes(z: Array, seen: Array) -> tuple[Array, Array]:
     def weigh(fitted: Array, outlier_m: float) -> Array:
         """Hollows are rarer than rocks, so the ground follows them further."""
         off = np.where(z > fitted, z - fitted, (fitted - z) / 2) / outlier_m
-        return seen / (1 + (off * off) ** 2)  # type: ignore[no-any-return]
+        return seen / (1 + (off * off) ** 2)
 
     fitted, _ = planes(moments(seen, FIT_WINDOWS_M[0]))
     wide = moments(weigh(fitted, OUTLIER_HEIGHTS_M[0]), FIT_WINDOWS_M[0])

@@ -4,7 +4,7 @@ import io
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from .errors import InputError
 from .results import Array
@@ -22,14 +22,14 @@ def check_size(width: int, height: int) -> None:
 
 
 def decode(content: bytes) -> Array:
-    """Grey or BGR, at the stored depth. A calibration describes stored pixels, so EXIF is ignored."""
+    """Grey or BGR, at the stored depth. EXIF is ignored: a calibration is for stored pixels."""
     # OpenCV allocates before it checks, and prints its own errors; Pillow looks first.
     try:
         with Image.open(io.BytesIO(content)) as header:
             check_size(*header.size)
             header.load() if header.format == "JPEG" else header.verify()
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "" if isinstance(error, Image.UnidentifiedImageError) else f" ({error})"
+        cause = "" if isinstance(error, UnidentifiedImageError) else f" ({error})"
         raise InputError(f"truncated, or not an image{cause}") from error
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
     image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)

@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import cv2
 
@@ -26,6 +27,10 @@ NEAREST_IN_BASELINES = 4
 SUSPECT_DENSITY = 0.3  # below it the eyes' order is checked
 LOW_DENSITY = 0.05
 DRIFT_PX = 0.5
+NO_GROUND = (
+    "no ground found: it must fill much of the near view, with the camera "
+    f"at most {geometry.MAX_GROUND_TILT_DEG} degrees from level"
+)
 
 
 class Pipeline:
@@ -45,81 +50,76 @@ class Pipeline:
 
     def process(self, frame: StereoFrame, outputs: Collection[str] = OUTPUTS) -> Result:
         """Compute `outputs`, and what they depend on."""
-        if unknown := set(outputs) - OUTPUTS:
+        wanted = set(outputs)
+        if unknown := wanted - OUTPUTS:
             raise InputError(f"unknown output {sorted(unknown)}; known: {sorted(OUTPUTS)}")
-        settings, kernels = self.settings, self._kernels
         timings: dict[str, float] = {}
-        warnings: list[str] = []
-        labels = right_labels = match = ground = surface = rocks = cost_map = None
-        wants_depth = bool(set(outputs) - {"labels"})
-        semantic = wants_depth and settings.stereo.steering == "semantic"
-
         with _timed(timings, "total"):
             with _timed(timings, "rectify"):
                 rectifier = self._rectifier_for(frame)
                 rig = rectifier.rig
-                left = rectifier.view(0, to_grey8(frame.left))
-                right = rectifier.view(1, to_grey8(frame.right))
-                low, high = disparity_range(rig, settings.camera.nearest_range_m)
-            if semantic or "labels" in outputs or "cost_map" in outputs:
-                with _timed(timings, "terrain"):
-                    labels = self._segmenter.segment(left)
-                    if semantic and settings.stereo.label_cost:
-                        right_labels = self._segmenter.segment(right)
-            if wants_depth:
-                with _timed(timings, "stereo"):
-                    self._matcher.min_disparity, self._matcher.max_disparity = low, high
-                    match = self._matcher.match(left, right, labels, right_labels)
-                    warnings += self._check_match(match, left, right, rig)
-            if match and ("rocks" in outputs or "cost_map" in outputs):
-                with _timed(timings, "ground"):
-                    mount = rectifier.rover_from_camera
-                    ground = geometry.find_ground(kernels, match.disparity, rig, mount, frame.up)
-                    body = (
-                        (mount, settings.rover)
-                        if mount is not None and settings.rover.body_width_m
-                        else None
-                    )
-                    if ground:
-                        surface = geometry.fit_surface(
-                            kernels, match.disparity, rig, ground, settings.map, body
-                        )
-                    else:
-                        warnings.append(
-                            "no ground found: it must fill much of the near view, with the camera "
-                            f"at most {geometry.MAX_GROUND_TILT_DEG} degrees from level"
-                        )
-            if match and "rocks" in outputs:
-                with _timed(timings, "rocks"):
-                    rocks = (
-                        find_rocks(kernels, match.disparity, surface, settings.rocks)
-                        if surface
-                        else []
-                    )
-            if labels is not None and "cost_map" in outputs:
-                with _timed(timings, "map"):
-                    cost_map = (
-                        mapping.traverse_cost(
-                            kernels, surface, labels, self._class_costs, settings.rover
-                        )
-                        if surface
-                        else mapping.unknown_map(geometry.map_grid(settings.map))
-                    )
-        return Result(
-            rig=rig,
-            left=left,
-            right=right,
-            disparity_range=(low, high),
-            classes=self.classes,
-            labels=labels,
-            match=match,
-            ground=ground,
-            rocks=rocks,
-            cost_map=cost_map,
-            trusted_range_m=min(geometry.trusted_range_m(rig), settings.map.range_m),
-            warnings=warnings,
-            timings_ms=timings,
-        )
+                result = Result(
+                    rig=rig,
+                    left=rectifier.view(0, to_grey8(frame.left)),
+                    right=rectifier.view(1, to_grey8(frame.right)),
+                    disparity_range=disparity_range(rig, self.settings.camera.nearest_range_m),
+                    trusted_range_m=min(geometry.trusted_range_m(rig), self.settings.map.range_m),
+                    classes=self.classes,
+                    timings_ms=timings,
+                )
+            result = self._see(result, wanted)
+            if wanted & {"rocks", "cost_map"}:
+                result = self._survey(result, wanted, rectifier.rover_from_camera, frame.up)
+        return result
+
+    def _see(self, result: Result, wanted: set[str]) -> Result:
+        """Add what lies in the image: labels and disparity."""
+        stereo, left, right = self.settings.stereo, result.left, result.right
+        wants_depth = bool(wanted - {"labels"})
+        semantic = wants_depth and stereo.steering == "semantic"
+        labels = right_labels = None
+        if semantic or wanted & {"labels", "cost_map"}:
+            with _timed(result.timings_ms, "terrain"):
+                labels = self._segmenter.segment(left)
+                if semantic and stereo.label_cost:
+                    right_labels = self._segmenter.segment(right)
+        if not wants_depth:
+            return replace(result, labels=labels)
+        with _timed(result.timings_ms, "stereo"):
+            self._matcher.min_disparity, self._matcher.max_disparity = result.disparity_range
+            match = self._matcher.match(left, right, labels, right_labels)
+            warnings = self._check_match(match, left, right, result.rig)
+        return replace(result, labels=labels, match=match, warnings=warnings)
+
+    def _survey(
+        self, result: Result, wanted: set[str], mount: Array | None, up: tuple[float, ...] | None
+    ) -> Result:
+        """Add what lies on the ground: rocks and the cost map."""
+        settings, kernels, match, rig = self.settings, self._kernels, result.match, result.rig
+        assert match
+        with _timed(result.timings_ms, "ground"):
+            ground = geometry.find_ground(kernels, match.disparity, rig, mount, up)
+            if ground is None:
+                blank = mapping.unknown_map(geometry.map_grid(settings.map))
+                return replace(
+                    result, rocks=[], cost_map=blank, warnings=(*result.warnings, NO_GROUND)
+                )
+            body = (
+                (mount, settings.rover)
+                if mount is not None and settings.rover.body_width_m
+                else None
+            )
+            surface = geometry.fit_surface(kernels, match, rig, ground, settings.map, body)
+        rocks = cost_map = None
+        if "rocks" in wanted:
+            with _timed(result.timings_ms, "rocks"):
+                rocks = find_rocks(kernels, match.disparity, surface, settings.rocks)
+        if "cost_map" in wanted and result.labels is not None:
+            with _timed(result.timings_ms, "map"):
+                cost_map = mapping.traverse_cost(
+                    kernels, surface, result.labels, self._class_costs, settings.rover
+                )
+        return replace(result, ground=ground, rocks=rocks, cost_map=cost_map)
 
     def _rectifier_for(self, frame: StereoFrame) -> Rectifier:
         key = frame.cameras, frame.rectified
@@ -128,7 +128,7 @@ class Pipeline:
             self._order_confirmed = self._rectifier[1].order_known
         return self._rectifier[1]
 
-    def _check_match(self, match: Match, left: Array, right: Array, rig: Rig) -> list[str]:
+    def _check_match(self, match: Match, left: Array, right: Array, rig: Rig) -> tuple[str, ...]:
         density = match.density
         if density < SUSPECT_DENSITY or not self._order_confirmed:
             order = eye_order(left, right, rig, self._kernels.threads)
@@ -148,11 +148,11 @@ class Pipeline:
             )
         if abs(match.row_offset_px) >= DRIFT_PX:
             warnings.append(f"the eyes' rows are {match.row_offset_px:+.1f} px apart: recalibrate")
-        return warnings
+        return tuple(warnings)
 
 
 def disparity_range(rig: Rig, nearest_range_m: float) -> tuple[int, int]:
-    """From infinity to the nearest range. Unless that is given, half the view must overlap there."""
+    """From infinity to the nearest range. By default at least half the view overlaps there."""
     if nearest_range_m:
         span = min(rig.focal_px * rig.baseline_m / nearest_range_m, rig.width)
     else:

@@ -9,6 +9,7 @@ import numpy.typing as npt
 Array = npt.NDArray[Any]
 
 NO_LABEL = 255
+SURE = 96
 MAX_GRADED_COST, LETHAL, UNKNOWN = 98, 100, 255  # Nav2 reads 99 as "inscribed"
 
 
@@ -29,7 +30,7 @@ class Rig:
     def ray_from_pixel(self) -> Array:
         """Takes (column, row, 1) to the point at a depth of 1 m."""
         matrix = [[self.focal_px, 0, self.cx], [0, self.focal_y_px, self.cy], [0, 0, 1]]
-        return np.linalg.inv(matrix)
+        return np.linalg.inv(np.array(matrix))
 
     def depth_m(self, disparity: Array) -> Array:
         """NaN where there is no match, or the match is at infinity."""
@@ -41,7 +42,7 @@ class Rig:
 @dataclass(frozen=True)
 class Match:
     disparity: Array  # float32, x_left - x_right, NaN = no match
-    confidence: Array  # uint8: 0 without a match, 255 the most distinct
+    confidence: Array  # uint8: 0 without a match; under SURE, matched weakly or at a coarser level
     reason: Array  # uint8: a Reason, 0 where there is a match
     row_offset_px: float  # right row minus left row: calibration drift, which matching allows for
 
@@ -78,6 +79,7 @@ class Surface:
     stride: int  # the points are those of every stride-th row and column
     points: Array  # float32 [row, column, xyz], NaN where unmatched, too far or on the rover
     height_m: Array  # float32 [row, column], above the local ground
+    sure: Array  # bool [row, column], where the confidence is at least SURE
     grid: Grid
     slope_rad: Array  # of the local ground, on the grid
 
@@ -104,15 +106,15 @@ class Result:
     left: Array  # rectified, 8-bit grey; 0 outside the view
     right: Array
     disparity_range: tuple[int, int]  # searched, both ends included
+    trusted_range_m: float  # rocks and the map go no farther
     classes: list[str]
-    labels: Array | None  # uint8 indices into `classes`, or NO_LABEL
-    match: Match | None
-    ground: Ground | None  # None too where no ground was found; the map is then all unknown
-    rocks: list[Rock] | None  # nearest first
-    cost_map: CostMap | None
-    trusted_range_m: float
-    warnings: list[str]
     timings_ms: dict[str, float]
+    labels: Array | None = None  # uint8 indices into `classes`, or NO_LABEL
+    match: Match | None = None
+    ground: Ground | None = None  # None too where none was found; the map is then all unknown
+    rocks: list[Rock] | None = None  # nearest first
+    cost_map: CostMap | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def disparity(self) -> Array | None:

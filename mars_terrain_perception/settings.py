@@ -66,10 +66,10 @@ class StereoSettings(Checked):
     unlabelled: ClassPenalties = ClassPenalties()
     classes: dict[str, ClassPenalties] = field(
         default_factory=lambda: {
-            "soil": ClassPenalties(),
-            "bedrock": ClassPenalties(),
-            "sand": ClassPenalties(30, 140, 2),
-            "rock": ClassPenalties(20, 90, 1),
+            "soil": ClassPenalties(28, 120, 1),
+            "bedrock": ClassPenalties(24, 110, 1),
+            "sand": ClassPenalties(36, 140, 2),
+            "rock": ClassPenalties(20, 110, 1),
         }
     )
     label_cost: int = setting(4, "Added to a match between pixels of different classes", 0, 30)

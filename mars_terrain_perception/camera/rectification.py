@@ -35,7 +35,7 @@ class Rectifier:
         shrink = grey.shape[1] / size[0]
         if shrink > 1.2:
             grey = cv2.GaussianBlur(grey, (0, 0), 0.4 * shrink)
-        return cv2.remap(grey | (grey == 0), self.warps[eye], None, cv2.INTER_LINEAR)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(grey | (grey == 0), self.warps[eye], None, cv2.INTER_LINEAR)
 
 
 def make_rectifier(

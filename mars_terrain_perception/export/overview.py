@@ -15,7 +15,7 @@ from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, Result
 from ..settings import RoverSettings
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-CLASS_COLOURS = ("#e69f00", "#0072b2", "#f0e442", "#d55e00", "#cc79a7", "#009e73", "#56b4e9")
+CLASS_COLOURS = ("#009e73", "#0072b2", "#f0e442", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
 LETHAL_COLOUR, UNKNOWN_COLOUR, LOW_ROCK_COLOUR = "#c1121f", "#dddddd", "#56d4ff"
 PICTURE_PX = 900
 MAX_CAPTIONS = 14
@@ -26,7 +26,7 @@ def draw_overview(result: Result, rover: RoverSettings, title: str) -> Array:
     figure = Figure(figsize=(13, 10.4), dpi=140)
     canvas: Any = FigureCanvasAgg(figure)
     figure.text(0.5, 0.982, title, ha="center", va="center", size=12, parse_math=False)
-    panels = [figure.add_axes((x, y, 0.42, 0.395)) for y in (0.545, 0.06) for x in (0.02, 0.5)]
+    panels = [figure.add_axes((x, y, 0.41, 0.395)) for y in (0.545, 0.06) for x in (0.012, 0.53)]
     grey = _shrunk(result.left, cv2.INTER_AREA)
     # Mars frames are often dim. The stretch is for the picture alone.
     grey = np.dstack([grey / max(np.percentile(grey, 99.8), 1)] * 3).clip(0, 1).astype(np.float32)
@@ -70,7 +70,7 @@ def _draw_classes(axes: Any, result: Result, grey: Array) -> None:
         [to_rgb(CLASS_COLOURS[i % len(CLASS_COLOURS)]) for i in range(256)], np.float32
     )
     palette[NO_LABEL] = 0
-    _show(axes, "(a) Terrain classes", 0.65 * grey + 0.35 * palette[_shrunk(result.labels)], result)
+    _show(axes, "(a) Terrain classes", 0.62 * grey + 0.38 * palette[_shrunk(result.labels)], result)
     _legend(axes, dict(zip(result.classes, map(tuple, palette), strict=False)))
 
 

@@ -13,7 +13,7 @@ from ..results import Array
 
 @contextlib.contextmanager
 def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """A scratch folder whose files move into `out` once all are written. Inputs are never replaced."""
+    """A scratch folder whose files move into `out` once all are written, replacing no input."""
     with naming(out):
         out.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=out)

@@ -16,7 +16,7 @@ def find_rocks(
     kernels: CpuKernels, disparity: Array, surface: Surface, settings: RockSettings
 ) -> list[Rock]:
     stride = surface.stride
-    raised = surface.height_m > min(FOOT_M, settings.min_height_m / 2)
+    raised = surface.sure & (surface.height_m > min(FOOT_M, settings.min_height_m / 2))
     key = np.where(raised, disparity[::stride, ::stride] * SUBPIXELS, NO_DISPARITY).astype(np.int16)
     extents = kernels.measure_regions(key, SAME_ROCK, surface.points, surface.height_m)
     rocks = []
@@ -36,4 +36,20 @@ def find_rocks(
         )
         position = (x, y, (low_m + high_m) / 2)
         rocks.append(Rock(position, width_m, height_m, tuple(map(int, box))))  # type: ignore[arg-type]
-    return sorted(rocks, key=lambda rock: np.hypot(*rock.position_m[:2]))
+    return sorted(_without_fragments(rocks), key=lambda rock: np.hypot(*rock.position_m[:2]))
+
+
+def _without_fragments(rocks: list[Rock]) -> list[Rock]:
+    """A facet can be cut off by a fold. It then lies on a wider rock, and is no taller."""
+    if not rocks:
+        return rocks
+    x, y, _, width, height = np.array([(*r.position_m, r.width_m, r.height_m) for r in rocks]).T
+    return [
+        rock
+        for i, rock in enumerate(rocks)
+        if not (
+            (np.hypot(x - x[i], y - y[i]) < 0.6 * width)
+            & (width > width[i])
+            & (height >= height[i])
+        ).any()
+    ]

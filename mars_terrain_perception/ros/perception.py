@@ -23,7 +23,7 @@ LATCHED_TOPICS = ("traverse/cost",)  # Nav2's static layer subscribes as transie
 
 
 class PerceptionNode(Node):
-    """The executor only pairs messages. A worker takes the newest pair, so delay cannot build up."""
+    """The executor only pairs messages. A worker takes the newest pair, so no delay builds up."""
 
     def __init__(self) -> None:
         super().__init__("terrain_perception", automatically_declare_parameters_from_overrides=True)

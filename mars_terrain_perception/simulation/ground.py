@@ -58,7 +58,7 @@ def make_ground(terrain: Terrain, random: np.random.Generator) -> Heightfield:
     points = np.column_stack([x.ravel(), y.ravel(), np.zeros(x.size)])
 
     def field(wavelength_m: float, octaves: int) -> Array:
-        return fractal(points, wavelength_m, octaves, random.uniform(0, 1000)).reshape(x.shape)  # type: ignore[no-any-return]
+        return fractal(points, wavelength_m, octaves, random.uniform(0, 1000)).reshape(x.shape)
 
     def patches(share: float, wavelength_m: float) -> Array:
         """0 to 1, passing a half at the edge of a patch."""

@@ -51,7 +51,7 @@ def _cross(points: Array, a: int, b: int) -> tuple[float, float, float]:
 
 @kernel
 def _rasterise(points: Array, faces: Array, width: int, height: int) -> tuple[Array, Array, Array]:
-    """Edges are tested in homogeneous coordinates, so faces that pass the camera need no clipping."""
+    """Edges are tested in homogeneous coordinates, so that no face needs clipping."""
     depth = np.full((height, width), np.inf, np.float32)
     hit = np.full((height, width), -1, np.int32)
     blend = np.zeros((height, width, 3), np.float32)

@@ -30,7 +30,7 @@ class Scene:
     def shadow_map(self) -> tuple[Array, Array]:
         """The projection into the sun's view of the detailed ground, and that view's depths."""
         right = np.cross(-self.sun, (0, 0, 1))
-        right /= np.linalg.norm(right)
+        right = right / np.linalg.norm(right)
         pose = np.eye(4)
         position = (*CENTRE_M, 0) + SUN_RANGE_M * self.sun
         pose[:3] = np.column_stack([right, np.cross(-self.sun, right), -self.sun, position])

@@ -31,7 +31,7 @@ HAZE_M = 900.0
 def shade(scene: Scene, camera: Camera, view: View) -> Array:
     """float32, about 1 for white ground in full sun."""
     mesh, pose = scene.mesh, camera.world_from_camera
-    return _shade(  # type: ignore[no-any-return]
+    return _shade(
         (view.faces, view.blend, view.labels),
         (mesh.vertices, mesh.faces, mesh.normals),
         (pose[:3, 3].copy(), pose[:3, :3] @ np.linalg.inv(camera.pixel_from_ray)),
@@ -54,7 +54,7 @@ def _albedo(label: int, x: float, y: float, z: float, footprint_m: float) -> flo
         if label == BEDROCK and 1 <= octave <= 2:  # cracks, filled with dark soil
             variation -= 0.3 * resolved * max(1 - abs(value) / 0.09, 0.0)
         wavelength /= 2
-    return ALBEDO[label] * max(1 + variation, 0.1)  # type: ignore[no-any-return]
+    return ALBEDO[label] * max(1 + variation, 0.1)
 
 
 @inline

@@ -62,7 +62,9 @@ def photograph(scene: Scene, rig: Rig, mount: Mount = Mount(), seed: int = 0) ->
         k = np.linalg.inv(rig.ray_from_pixel)
         k[0, 2] -= eye * rig.offset_px
         p = np.column_stack([k, [-eye * rig.focal_px * rig.baseline_m, 0, 0]])
-        info = PinholeCamera(rig.width, rig.height, *(tuple(m.flat) for m in (k, np.eye(3), p)))
+        info = PinholeCamera(
+            rig.width, rig.height, tuple(k.flat), tuple(np.eye(3).flat), tuple(p.flat)
+        )
         camera = Camera(rig.width, rig.height, k, pose)
         view = render(scene.mesh, camera)
         image = _sense(shade(scene, camera, view), np.random.default_rng([seed, eye]))
@@ -91,4 +93,4 @@ def _sense(light: Array, random: np.random.Generator) -> Array:
     )
     spread = np.sqrt(READ_NOISE**2 + SHOT_NOISE**2 * grey.clip(0))
     grey += spread * random.standard_normal(grey.shape, np.float32)
-    return np.rint(grey).clip(1, 255).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(grey).clip(1, 255).astype(np.uint8)

@@ -11,7 +11,7 @@ SMALLEST_SIDE_PX = 48
 
 
 def plan_ranges(height: int, width: int, low: int, high: int, full: bool) -> list[tuple[int, int]]:
-    """Each level's range, finest first, with one more disparity at each end to bracket a minimum."""
+    """Each level's range, finest first, with one more at each end to bracket a minimum."""
     ranges = [(low - 1, high + 1)]
     while not full:
         lowest, highest = ranges[-1]
@@ -24,7 +24,7 @@ def plan_ranges(height: int, width: int, low: int, high: int, full: bool) -> lis
 
 def allocate(kernels: CpuKernels, height: int, width: int, depth: int) -> list[Level]:
     """Buffers for each level. Their padding is outside the view, and stays so."""
-    levels = []
+    levels: list[Level] = []
     for _ in range(depth):
         rows = max(height, TILE // 2) + 2 * PAD_Y
         columns = ((width + LANES - 1) // LANES + 3 | 1) * LANES  # odd, to spread over cache sets

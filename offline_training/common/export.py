@@ -12,7 +12,7 @@ def export_graph(
     module: torch.nn.Module, example: torch.Tensor, names: tuple[str, str], path: Path
 ) -> Graph:
     """Write a graph of fixed shapes, with one named input and one named output."""
-    module.cpu().eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    module.cpu().eval().to(memory_format=torch.contiguous_format)
     program = torch.onnx.export(
         module, (example,), input_names=names[:1], output_names=names[1:], opset_version=18
     )

@@ -48,7 +48,7 @@ def fit(
     out: Path,
 ) -> None:
     """Train, going on from `out/last.ckpt` if it is there, and leave the best weights loaded."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     module = _Module(network, loss, score, recipe)
     naming: dict[str, Any] = {"dirpath": out, "enable_version_counter": False}
     trainer = lightning.Trainer(

@@ -63,7 +63,7 @@ def _add_sky(grey: Array, labels: Array, random: np.random.Generator) -> tuple[A
 
 
 def _relight(grey: Array, random: np.random.Generator) -> Array:
-    y, x = np.ogrid[0 : 1 : len(grey) * 1j, 0 : 1 : len(grey) * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[0 : 1 : len(grey) * 1j, 0 : 1 : len(grey) * 1j]
     radius2 = (x - random.random()) ** 2 + (y - random.random()) ** 2
     vignette = (1 - 0.35 * random.random() ** 2 * radius2).astype(np.float32)
     grey = (np.maximum(grey, 0) * vignette / 128) ** np.float32(random.uniform(0.7, 1.3))

@@ -85,17 +85,18 @@ def _widen(cost: Lanes) -> Lanes:
     return average(before, after)
 
 
-@helper
-def _propose(scores: Array, votes: Array, count: int, margin: int) -> None:
+@inline
+def _propose(scores: Array, best: Lanes, votes: Array, count: int, margin: int) -> None:
     """Vote for each column's best disparity, if it beats chance and all that has a vote."""
-    best, known, total = spread(255, np.uint8), spread(255, np.uint8), spread(0, np.int16)
-    for index in range(count):
-        score = load(scores, (index, 0))
-        best, known = lesser(best, score), lesser(known, score | np.uint8(-(votes[index] == 0)))
+    known, total = spread(255, np.uint8), spread(0, np.int16)
     for index in range(0, count, 8):
         total = total + convert(load(scores, (index, 0)), np.int16)
     chance = convert(divide(total, (count + 7) // 8), np.uint8)
-    lanes = mask_bits(best < lesser(sub_clamped(known, 2), sub_clamped(chance, margin))) & INSIDE
+    lanes = mask_bits(best < sub_clamped(chance, margin)) & INSIDE
+    for index in range(count if lanes else 0):
+        if votes[index]:
+            known = lesser(known, load(scores, (index, 0)))
+    lanes &= mask_bits(best < sub_clamped(known, 2))
     if lanes:
         for index in range(count):
             votes[index] += count_set(mask_bits(load(scores, (index, 0)) == best) & lanes)
@@ -117,17 +118,21 @@ def scout(level: Level, top: int, left: int, votes: Array, scratch: Array) -> No
         row, theirs = left_row(level, first), right_row(level, first)
         for i in range(2 * SCOUT_ROWS):
             store(mine, (i, 0), load(level.features, (0, row + 2 * i, 0, PAD_X + left)))
+        best_post = best_high = best_low = spread(255, np.uint8)
         for index in range(count):
             column = right_column(level, left - level.lowest - index)
             upper = _column_costs(level, mine, theirs, column)
             lower = _column_costs(level, mine[SCOUT_ROWS:], theirs + 2 * SCOUT_ROWS, column)
             upper, lower = _blur(upper + upper), _blur(lower + lower)
-            store(post, (index, 0), average(upper, lower))
-            store(high, (index, 0), _widen(upper))
-            store(low, (index, 0), _widen(lower))
-        _propose(post, votes, count, POST_MARGIN)
-        _propose(high, votes, count, STONE_MARGIN)
-        _propose(low, votes, count, STONE_MARGIN)
+            tall, upper, lower = average(upper, lower), _widen(upper), _widen(lower)
+            store(post, (index, 0), tall)
+            store(high, (index, 0), upper)
+            store(low, (index, 0), lower)
+            best_post = lesser(best_post, tall)
+            best_high, best_low = lesser(best_high, upper), lesser(best_low, lower)
+        _propose(post, best_post, votes, count, POST_MARGIN)
+        _propose(high, best_high, votes, count, STONE_MARGIN)
+        _propose(low, best_low, votes, count, STONE_MARGIN)
 
 
 @helper

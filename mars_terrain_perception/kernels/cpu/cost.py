@@ -11,7 +11,18 @@ from ..layout import CENSUS_PLANES, GRADIENT, LANES, PAD_X, TAG, UNSEEN, Level, 
 from .candidates import left_row, right_column, right_row
 from .census import distance
 from .penalties import JOINED
-from .simd import Lanes, average, count_bits, lesser, load, neighbours, spread, store, where
+from .simd import (
+    Lanes,
+    average,
+    count_bits,
+    lesser,
+    load,
+    neighbours,
+    prefetch,
+    spread,
+    store,
+    where,
+)
 
 MAX_CENSUS_COST = 32  # chance: how much worse than that a match is means nothing
 MAX_GRADIENT_COST = 8
@@ -23,8 +34,15 @@ def match_costs(
     level: Level, top: int, left: int, candidates: Array, tuning: Tuning, volume: Array, pitch: int
 ) -> None:
     features, column, zero = level.features, PAD_X + left, spread(0, np.uint8)
+    nearest = right_column(level, left - candidates[len(candidates) // 2]) + LANES // 2
     for y in range(LANES):
         mine, theirs = left_row(level, top + y), right_row(level, top + y)
+        # A tile's rows are too far apart in memory for the CPU to foresee them.
+        ahead = left_row(level, top + y + 2)
+        for plane in range(TAG + 1):
+            prefetch(features, (0, ahead, plane, column + LANES - 1))
+            prefetch(features, (1, ahead, plane, nearest))
+            prefetch(features, (1, ahead, plane, nearest + LANES))
         tag = load(features, (0, mine, TAG, column))
         gradient = load(features, (0, mine, GRADIENT, column))
         census = (
@@ -49,16 +67,18 @@ def match_costs(
 
 @inline
 def _blend(centre: Lanes, a: Lanes, b: Lanes, use_a: Lanes, use_b: Lanes) -> Lanes:
-    return average(centre, average(where(use_a, a, centre), where(use_b, b, centre)))
+    """By bits, because AVX2 and NEON are slow to carry a mask round a loop."""
+    return average(
+        centre, average(centre ^ ((a ^ centre) & use_a), centre ^ ((b ^ centre) & use_b))
+    )
 
 
 @helper
 def pool(source: Array, target: Array, count: int, pitch: int, guide: Array) -> None:
     """Blend each cost with those of the neighbours that it is joined to."""
     for y in range(LANES):
-        joined = load(guide, (JOINED, y, 0))
-        up, down = (joined & 1) != 0, (joined & 2) != 0
-        before, after = (joined & 4) != 0, (joined & 8) != 0
+        up, down = load(guide, (JOINED, y, 0)), load(guide, (JOINED + 1, y, 0))
+        before, after = load(guide, (JOINED + 2, y, 0)), load(guide, (JOINED + 3, y, 0))
         above, below = max(y - 1, 0) * pitch, min(y + 1, LANES - 1) * pitch
         for k in range(0, count * LANES, LANES):
             cost = load(source, (y * pitch + k,))

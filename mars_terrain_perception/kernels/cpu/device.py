@@ -78,7 +78,9 @@ class CpuKernels:
         run_shared(tiles.match_tiles, min(threads, worth), level, coarser, classes, tuning, scratch)
 
     def validate(self, level: Level, coarser: Level, tuning: Tuning) -> None:
-        claims = self._reused("claims", (self.threads, 2, level.width + LANES), np.int32)
+        claims = self._reused(
+            "claims", (self.threads, 3, (level.width // LANES + 2) * LANES), np.int32
+        )
         self._run(validation.validate, level, coarser, tuning, claims)
         speckles.remove_speckles(level, tuning, self._runs(level.height * level.width))
 
@@ -93,18 +95,18 @@ class CpuKernels:
         return outputs
 
     def reproject(self, disparity: Array, stride: int, matrix: Array, range_m: float) -> Array:
-        """Points for every stride-th pixel. `matrix`, 4 x 4, acts on (column, row, disparity, 1)."""
-        return points.reproject(disparity, stride, matrix.astype(np.float32), range_m)  # type: ignore[no-any-return]
+        """Every stride-th pixel's point. `matrix`, 4 x 4, acts on (column, row, disparity, 1)."""
+        return points.reproject(disparity, stride, matrix.astype(np.float32), range_m)
 
     def bin_into_cells(self, xyz: Array, values: Array, grid: Grid) -> Array:
         """For each cell the count, sum, least and greatest of the values of the points in it."""
-        return points.bin_into_cells(xyz, values, grid.cells, grid.cell_m)  # type: ignore[no-any-return]
+        return points.bin_into_cells(xyz, values, grid.cells, grid.cell_m)
 
     def height_above(self, xyz: Array, ground_m: Array, grid: Grid) -> Array:
-        return points.height_above(xyz, ground_m, grid.cell_m)  # type: ignore[no-any-return]
+        return points.height_above(xyz, ground_m, grid.cell_m)
 
     def measure_regions(self, key: Array, tolerance: int, xyz: Array, height_m: Array) -> Array:
         """Rows of extents, one for each connected region of similar int16 `key`."""
         margins = ((PAD_Y, PAD_Y), (PAD_X, 2 * LANES))
         padded = np.pad(key, margins, constant_values=NO_DISPARITY)
-        return points.measure_regions(padded, tolerance, xyz, height_m, self._runs(key.size))  # type: ignore[no-any-return]
+        return points.measure_regions(padded, tolerance, xyz, height_m, self._runs(key.size))

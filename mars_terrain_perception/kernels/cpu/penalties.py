@@ -10,8 +10,9 @@ from .census import by_class, distance
 from .simd import Lanes, greater, lesser, load, spread, store, sub_clamped, where
 
 # Squares of the guide. A jump is the large penalty between a pixel and the one before it.
-# JOINED has a bit for each of the four neighbours that shares in a pixel's support.
-SMALL, JUMP_DOWN, JUMP_ACROSS, SMALL_TURNED, JUMP_TURNED, JOINED, GUIDE_SQUARES = range(7)
+# From JOINED on, a square for each of the four neighbours: 255 where it shares in the support.
+SMALL, JUMP_DOWN, JUMP_ACROSS, SMALL_TURNED, JUMP_TURNED, JOINED = range(6)
+GUIDE_SQUARES = JOINED + 4
 EDGE_JUMP = 20  # the least that a jump costs: at a strong edge, or between two classes
 
 
@@ -32,12 +33,11 @@ def fill_guide(
         tag, here = load(features, (0, row, TAG, column)), load(grey, (row, column))
         store(guide, (SMALL, y, 0), by_class(tag, classes, SMALL_JUMP))
         large = by_class(tag, classes, LARGE_JUMP)
-        pooled, joined = load(features, (0, row, SUPPORT, column)) > PIXEL, spread(0, np.uint8)
+        pooled = load(features, (0, row, SUPPORT, column)) > PIXEL
         for side, dy, dx in ((0, -1, 0), (1, 1, 0), (2, 0, -1), (3, 0, 1)):
             same = load(features, (0, row + dy, TAG, column + dx)) == tag
             contrast = distance(here, load(grey, (row + dy, column + dx)))
             shared = pooled & same & (contrast <= tuning.edge_contrast)
-            joined = where(shared, joined | (1 << side), joined)
+            store(guide, (JOINED + side, y, 0), where(shared, 255, spread(0, np.uint8)))
             if dy + dx < 0:
                 store(guide, (JUMP_DOWN + side // 2, y, 0), _jump(large, contrast, same, tuning))
-        store(guide, (JOINED, y, 0), joined)

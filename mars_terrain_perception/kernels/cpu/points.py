@@ -52,12 +52,12 @@ def bin_into_cells(points: Array, values: Array, cells: int, cell_m: float) -> A
 
 @kernel
 def height_above(points: Array, ground_m: Array, cell_m: float) -> Array:
-    heights, cells = np.full(points.shape[:2], np.nan, np.float32), len(ground_m)
+    heights, cells = np.full_like(points[..., 0], np.nan), len(ground_m)
     per_m, middle = 1 / cell_m, (cells - 1) / 2
     for i in range(heights.shape[0]):
         for j in range(heights.shape[1]):
             x, y = points[i, j, 0] * per_m + middle, points[i, j, 1] * per_m + middle
-            if x == x:
+            if not np.isnan(x):
                 column, row = min(max(int(x), 0), cells - 2), min(max(int(y), 0), cells - 2)
                 u, v = x - column, y - row
                 near = ground_m[row, column] * (1 - u) + ground_m[row, column + 1] * u

@@ -87,4 +87,4 @@ def finish(
             for x in range(level.width):
                 reasons[x] = causes[x]
             for x in range(level.width):
-                confidences[x] = np.uint8(0) if causes[x] else strengths[x]
+                confidences[x] = 0 if causes[x] else min(max(8 * strengths[x], 1), 255)

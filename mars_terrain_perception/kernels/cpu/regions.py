@@ -1,6 +1,5 @@
 """Connected regions of similar disparity, as runs along the rows joined by union-find."""
 
-
 from ...jit import helper, inline
 from ...results import Array
 from ..layout import LANES, NO_DISPARITY, PAD_X, PAD_Y
@@ -14,7 +13,7 @@ ROW, START, STOP, REGION, AREA, WEIGHT, PROBES, LOST, RUN_COLUMNS = range(
 @inline
 def _similar(a: Lanes, b: Lanes, tolerance: int) -> int:
     difference = sub_clamped(a, b)
-    return mask_bits((difference <= tolerance) & (difference >= -tolerance))  # type: ignore[no-any-return]
+    return mask_bits((difference <= tolerance) & (difference >= -tolerance))
 
 
 @inline

@@ -89,11 +89,11 @@ def select(
             chance - convert(before, np.int16) - convert(cost, np.int16) - convert(after, np.int16)
         )
         evidence = sub_clamped(convert(divide(chance, max(count - 3, 1)), np.uint8), cost)
-        at = (row, column + APRON)
-        store_inner(level.disparity, at, disparity, APRON)
-        store_inner(level.cost, at, best, APRON)
-        store_inner(level.evidence, at, evidence, APRON)
-        store_inner(level.reason, at, reason, APRON)
+        inner = (row, column + APRON)
+        store_inner(level.disparity, inner, disparity, APRON)
+        store_inner(level.cost, inner, best, APRON)
+        store_inner(level.evidence, inner, evidence, APRON)
+        store_inner(level.reason, inner, reason, APRON)
 
 
 @helper

@@ -21,11 +21,25 @@ from ..layout import (
 )
 from .candidates import right_row
 from .census import ROWS_PER_TASK
-from .simd import Lanes, average, claim, doubled, lesser, load, spread, store, where
+from .simd import (
+    Lanes,
+    average,
+    claim,
+    convert,
+    doubled,
+    lesser,
+    load,
+    spread,
+    store,
+    sub_clamped,
+    where,
+)
 
 MAX_MISMATCH = 24  # between the two views, in 1/16 px
-SURE_EVIDENCE = 9  # no coarser match, and so no label, overrules one this good
+SURE_MARGIN = 5  # no coarser match, and so no label, overrules one with this much to spare
+MARGIN_PX = 3  # a match this near the edge of the view may stand in for one just beyond it
 UNCLAIMED = 1 << 30
+LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 
 
 @inline
@@ -37,33 +51,35 @@ def _along(evidence: Array, row: int, column: int) -> Lanes:
 
 
 @helper
-def _compare_views(level: Level, y: int, claims: Array) -> None:
-    """Each right pixel goes to the left pixel that fits it best. Others lose it."""
-    row, width = PAD_Y + y, level.width
-    disparity, cost = level.disparity[row, PAD_X:], level.cost[row, PAD_X:]
-    reason, tags = level.reason[row, PAD_X:], level.features[1, right_row(level, y), TAG, PAD_X:]
-    targets, best = claims[0], claims[1]
-    for x in range(width):
-        target = np.uint32(x - ((disparity[x] + SUBPIXELS // 2) >> 4))
-        targets[x] = min(target, np.uint32(width))
-        best[x] = np.int32(tags[x] != UNSEEN) * (UNCLAIMED + 1) - 1
+def _claim_right_pixels(level: Level, y: int, claims: Array) -> None:
+    """Each right pixel goes to the left pixel that fits it best.
+
+    Leaves in `claims[0]`, for each left pixel, the winner of its right pixel: the cost above
+    the disparity's 16 bits, or -1 where that pixel is out of view.
+    """
+    row, other, width = PAD_Y + y, right_row(level, y), level.width
+    targets, bids, best = claims[0], claims[1], claims[2]
+    for x in range(0, width, LANES):
+        disparity = load(level.disparity, (row, PAD_X + x))
+        whole = convert((disparity + SUBPIXELS // 2) >> 4, np.int32)
+        target = load(LANE_NUMBERS, (0,)) + x - whole
+        store(targets, (x,), where((target < 0) | (target > width), width, target))
+        cost = convert(load(level.cost, (row, PAD_X + x)), np.int32)
+        store(bids, (x,), (cost << 16) | (convert(disparity, np.int32) & 0xFFFF))
+        unseen = load(level.features, (1, other, TAG, PAD_X + x)) == UNSEEN
+        unseen = unseen | (load(level.features, (1, other, TAG, PAD_X + x - MARGIN_PX)) == UNSEEN)
+        store(best, (x,), where(unseen, -1, spread(UNCLAIMED, np.int32)))
     best[width] = -1
     for x in range(width):
         target = np.uint32(targets[x])
-        best[target] = min(best[target], (cost[x] << 16) + disparity[x] - NO_DISPARITY)
+        best[target] = min(best[target], bids[x])
     for x in range(width):
         targets[x] = best[np.uint32(targets[x])]
-    for x in range(width):
-        mismatch = abs(np.int32((targets[x] & 0xFFFF) + NO_DISPARITY - disparity[x]))
-        lost = reason[x] == 0 and mismatch > MAX_MISMATCH
-        verdict = np.uint8(Reason.OCCLUDED.value) if lost else reason[x]
-        outside = targets[x] < 0 and disparity[x] != NO_DISPARITY
-        reason[x] = np.uint8(Reason.OUT_OF_VIEW.value) if outside else verdict
 
 
 @inline
 def _evidence_around(level: Level, y: int, column: int) -> Lanes:
-    """The mean over about 13 x 11 px, held near the poorer half so that ground lends none to sky."""
+    """The mean over about 13 x 11 px, held near the poorer half so ground lends none to sky."""
     evidence, row, last = level.evidence, PAD_Y + y, PAD_Y + level.height - 1
     above = average(
         _along(evidence, max(row - 5, PAD_Y), column), _along(evidence, max(row - 2, PAD_Y), column)
@@ -78,13 +94,13 @@ def _evidence_around(level: Level, y: int, column: int) -> Lanes:
 def validate(
     queue: Array, thread: int, level: Level, coarser: Level, tuning: Tuning, claims: Array
 ) -> None:
-    """Give each pixel its reason. Where a wide support is wanted, take the coarser level's match."""
+    """Give each pixel its reason. Where the support is wide, take the coarser level's match."""
     while True:
         first = claim(queue) * ROWS_PER_TASK
         if first >= level.height:
             return
         for y in range(first, min(first + ROWS_PER_TASK, level.height)):
-            _compare_views(level, y, claims[thread])
+            _claim_right_pixels(level, y, claims[thread])
             row = PAD_Y + y
             for x in range(0, level.width, LANES):
                 at, column = (row, PAD_X + x), PAD_X + x
@@ -92,13 +108,17 @@ def validate(
                 evidence = _evidence_around(level, y, column)
                 support = load(level.features, (0, row, SUPPORT, column))
                 tag = load(level.features, (0, row, TAG, column))
-                unseen = (tag == UNSEEN) | (reason == Reason.OUT_OF_VIEW.value)
+                winner = load(claims, (thread, 0, x))
+                mismatch = sub_clamped(convert(winner, np.int16), disparity)
+                lost = (reason == 0) & ((mismatch > MAX_MISMATCH) | (mismatch < -MAX_MISMATCH))
+                reason = where(lost, Reason.OCCLUDED.value, reason)
+                unseen = (tag == UNSEEN) | ((winner < 0) & (disparity != NO_DISPARITY))
                 reason = where(evidence < tuning.min_evidence, Reason.NO_MATCH.value, reason)
                 reason = where(support == BLANK, Reason.NO_TEXTURE.value, reason)
                 if tuning.inherits:
                     there = (PAD_Y + y // 2, PAD_X + x // 2)
                     heritage = doubled(load(coarser.heritage, there))
-                    unsure = (reason != 0) | (evidence < SURE_EVIDENCE)
+                    unsure = (reason != 0) | (evidence < tuning.min_evidence + SURE_MARGIN)
                     grown = unsure & (support >= COARSER) & (heritage != NO_DISPARITY)
                     disparity, reason = where(grown, heritage, disparity), where(grown, 0, reason)
                     evidence = where(grown, doubled(load(coarser.confidence, there)) >> 1, evidence)

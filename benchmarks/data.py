@@ -40,7 +40,7 @@ def navcam_result(name: str) -> Result:
 
 
 def tie_points(left: Array, right: Array) -> Array:
-    """SIFT matches that pass Lowe's ratio test, as rows of x, y in the left and x, y in the right."""
+    """SIFT matches that pass Lowe's ratio test: rows of the left's x, y and the right's."""
     (mine, a), (theirs, b) = (
         cv2.SIFT_create(4000).detectAndCompute(i, None) for i in (left, right)
     )

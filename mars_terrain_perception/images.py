@@ -48,10 +48,11 @@ def to_grey8(image: Array) -> Array:
     check_size(image.shape[1], image.shape[0])
     if image.dtype not in (np.uint8, np.uint16):
         image = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0).clip(0)
+    image = np.require(image, requirements=["C", "A", "W"])
     if image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     if image.dtype != np.uint8:
         step = max(1, min(image.shape) // 100)
         brightest = float(np.percentile(image[::step, ::step], 99.9)) or 1.0
         image = cv2.convertScaleAbs(image, alpha=2.0 ** np.floor(np.log2(255.99 / brightest)))
-    return np.require(image, requirements=["C", "W"])
+    return image

@@ -64,8 +64,12 @@ def _nest(changes: Mapping[Any, Any]) -> dict[str, Any]:
     for dotted, value in changes.items():
         key, _, rest = str(dotted).partition(".")
         value = {rest: value} if rest else value
-        if key in nested and not (isinstance(value, dict) and isinstance(nested[key], dict)):
-            raise InputError(f"setting '{key}' is given twice")
+        if key in nested and not (
+            isinstance(value, dict)
+            and isinstance(nested[key], dict)
+            and not value.keys() & nested[key]
+        ):
+            raise InputError(f"setting '{dotted}' is given twice")
         nested[key] = nested[key] | value if key in nested else value
     return nested
 

@@ -1,6 +1,7 @@
 """Every setting, once. ROS parameters, `--set` and the reference page derive from these."""
 
 import dataclasses
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -154,6 +155,16 @@ def flatten(node: Any, prefix: str = "") -> Iterator[tuple[str, Any, dataclasses
             yield from flatten(value, name + ".")
         else:
             yield name, value, item
+
+
+def reference_table() -> str:
+    """The table of docs/settings.md."""
+    lines = ["| Name | Default | Allowed | Meaning |", "|---|---|---|---|"]
+    for name, value, item in (*flatten(Settings()), *flatten(NodeSettings(), "node.")):
+        allowed = limits(item) if item.metadata["allowed"] else ""
+        meaning = "" if name.startswith("stereo.classes") else item.metadata["meaning"]
+        lines.append(f"| `{name}` | `{json.dumps(value)}` | {allowed} | {meaning} |")
+    return "\n".join(lines)
 
 
 def load_settings(

@@ -55,7 +55,7 @@ def _pixels(message: Any, channels: int, depth: int) -> Array:
     stored = np.dtype(f"{'>' if message.is_bigendian else '<'}u{depth}")
     strides = (step, channels * depth, depth)
     image: Array = np.ndarray((height, width, channels), stored, message.data, strides=strides)
-    return image.astype(stored.newbyteorder("="), copy=False)
+    return np.require(image, stored.newbyteorder("="), ["C", "A"])
 
 
 def read_camera(info: Any) -> PinholeCamera:

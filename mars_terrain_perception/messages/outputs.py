@@ -49,8 +49,7 @@ def _disparity(frame: Published) -> Fields:
     """As stereo_image_proc: less the principal points' offset, and invalid below the minimum."""
     rig, disparity = frame.result.rig, frame.result.disparity
     assert disparity is not None
-    # Sub-pixel refinement can land up to a pixel outside the range that was searched.
-    low, high = np.add(frame.result.disparity_range, (-1, 1)) - rig.offset_px
+    low, high = np.float32(frame.result.disparity_range) - np.float32(rig.offset_px)
     values = cv2.patchNaNs(disparity - np.float32(rig.offset_px), low - 1)
     return {
         "header": frame.header,

@@ -17,7 +17,7 @@ from ..layout import (
     Level,
 )
 from .census import ROWS_PER_TASK, by_class, distance
-from .simd import Lanes, claim, divide, greater, load, spread, store, sub_clamped, where
+from .simd import Lanes, claim, divide, greater, lesser, load, spread, store, sub_clamped, where
 
 SAME_SURFACE = 24  # in 1/16 px
 STRONG_EDGE = 32  # of amplified detail
@@ -25,8 +25,9 @@ HALF_WINDOW = ((0, 2), (2, 0), (1, 1), (1, -1), (0, 4), (2, 3), (2, -3), (3, 0))
 
 
 @inline
-def _smoothed(disparity: Array, row: int, column: int) -> Lanes:
+def _smoothed(level: Level, row: int, column: int) -> Lanes:
     """Neighbours count in opposite pairs, so that the edge of a slope is not pulled inward."""
+    disparity = level.disparity
     here = load(disparity, (row, column))
     total, count = spread(0, np.int16), spread(1, np.int16)
     for dy, dx in HALF_WINDOW:
@@ -35,7 +36,8 @@ def _smoothed(disparity: Array, row: int, column: int) -> Lanes:
         near = (greater(a, b) <= SAME_SURFACE) & (a >= -SAME_SURFACE) & (b >= -SAME_SURFACE)
         total, count = where(near, total + a + b, total), where(near, count + 2, count)
     mean = divide(total + count * SAME_SURFACE + (count >> 1), count) - SAME_SURFACE
-    return where(here == NO_DISPARITY, here, here + mean)
+    low, high = (level.lowest + 1) * SUBPIXELS, (level.highest - 1) * SUBPIXELS
+    return where(here == NO_DISPARITY, here, greater(lesser(here + mean, high), low))
 
 
 @kernel
@@ -62,7 +64,7 @@ def bequeath(queue: Array, _: int, level: Level, classes: Array) -> None:
                     usable = usable & (load(features, (0, row + dy, TAG, column + dx)) == tag)
                 wide = by_class(tag, classes, LEAST_SUPPORT) >= COARSER
                 usable = usable & (wide | (contrast <= STRONG_EDGE))
-                doubled = _smoothed(level.disparity, row, column) * 2
+                doubled = _smoothed(level, row, column) * 2
                 store(level.heritage, (row, column), where(usable, doubled, NO_DISPARITY))
 
 
@@ -78,7 +80,7 @@ def finish(
         for y in range(first, min(first + ROWS_PER_TASK, level.height)):
             row = PAD_Y + y
             for x in range(0, level.width, LANES):
-                store(smooth, (x,), _smoothed(level.disparity, row, PAD_X + x))
+                store(smooth, (x,), _smoothed(level, row, PAD_X + x))
             output, reasons, confidences = disparity_px[y], reason[y], confidence[y]
             causes, strengths = level.reason[row, PAD_X:], level.confidence[row, PAD_X:]
             for x in range(level.width):

@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from benchmarks.data import DATA
+from mars_terrain_perception import Pipeline
+from mars_terrain_perception.simulation import Terrain, make_scene, navcam, photograph
+
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+    ROS_DOMAIN_ID=str(20 + os.getpid() % 80),
+)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("data") and not DATA.is_dir():
+        pytest.skip(f"no data in {DATA}")
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return Pipeline()
+
+
+@pytest.fixture(scope="session")
+def flat():
+    """Level soil with nothing on it."""
+    bare = Terrain(rock_cover=0, sand=0, bedrock=0, relief_m=0, craters=0, tracks=False)
+    return make_scene(0, bare)
+
+
+@pytest.fixture(scope="session")
+def shot():
+    return photograph(make_scene(1, Terrain(rock_cover=0.1)), navcam(640, 480))

@@ -1,0 +1,143 @@
+"""A camera and a listener for the node under test, and the checks of what it publishes."""
+
+import time
+
+import numpy as np
+import pytest
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+
+from mars_terrain_perception.messages.outputs import OUTPUTS, image
+from mars_terrain_perception.ros.plumbing import LATCHED, build, message_type
+
+from .pairs import camera
+
+
+def rectified_cameras(rig):
+    fields = {"width": rig.width, "height": rig.height, "focal": rig.focal_px, "cx": rig.cx}
+    rows = (rig.focal_px, 0, rig.cx), (0, rig.focal_px, rig.cy, 0, 0, 0, 1, 0)
+    return tuple(
+        camera(**fields, p=(*rows[0], tx, *rows[1])) for tx in (0, -rig.focal_px * rig.baseline_m)
+    )
+
+
+class Probe:
+    def __init__(self, namespace, qos=2):
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context)
+        self.node = rclpy.create_node("probe", namespace=namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.heard, self.qos, self.publishers = {}, qos, {}
+        self.listen("diagnostic_msgs/DiagnosticArray", "/diagnostics")
+
+    def listen(self, kind, topic, qos=2):
+        self.node.create_subscription(
+            message_type(kind), topic, lambda m: self.heard.update({topic: m}), qos
+        )
+
+    def listen_to_all(self):
+        for topic, output in OUTPUTS.items():
+            self.listen(output.message_type, topic)
+        self.listen("vision_msgs/LabelInfo", "terrain/label_info", LATCHED)
+        self.listen("tf2_msgs/TFMessage", "/tf")
+
+    def send(self, frame, second=7, late_ns=3_000_000, leaf="image_rect", spoil=None):
+        for eye, pixels, model in zip(
+            ("left", "right"), (frame.left, frame.right), frame.cameras, strict=True
+        ):
+            header = {
+                "frame_id": f"{eye}_optical",
+                "stamp": {"sec": second, "nanosec": late_ns * (eye == "right")},
+            }
+            info = {name: list(map(float, getattr(model, name))) for name in "krp"}
+            size = {"width": model.width, "height": model.height}
+            self._publish(f"{eye}/camera_info", "sensor_msgs/CameraInfo", info | size)
+            self._publish(
+                f"{eye}/{leaf}", "sensor_msgs/Image", image(pixels, header) | (spoil or {})
+            )
+
+    def _publish(self, topic, kind, fields):
+        if topic not in self.publishers:
+            self.publishers[topic] = self.node.create_publisher(message_type(kind), topic, self.qos)
+        self.publishers[topic].publish(build(kind, fields))
+
+    def until(self, condition, each_second=lambda: None, timeout_s=180):
+        """The time allows for a first run, which compiles the kernels."""
+        deadline, due = time.monotonic() + timeout_s, 0
+        while not condition():
+            assert time.monotonic() < deadline, f"heard {list(self.heard)}; {self.status}"
+            if time.monotonic() > due:
+                each_second()
+                due = time.monotonic() + 1
+            self.executor.spin_once(timeout_sec=0.05)
+
+    @property
+    def status(self):
+        return self.heard["/diagnostics"].status[0].message if "/diagnostics" in self.heard else ""
+
+    def close(self):
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+
+
+def check_outputs(probe, frame, expected):
+    """Publish `frame`, and compare every topic with `expected`, the pipeline's own result."""
+    probe.listen_to_all()
+    heard, topics = probe.heard, {*OUTPUTS, "terrain/label_info", "/tf"}
+    probe.until(
+        lambda: topics <= set(heard) and probe.status == "running", lambda: probe.send(frame)
+    )
+    rig, matched = expected.rig, expected.match.reason == 0
+
+    def pixels(message, dtype):
+        return np.frombuffer(message.data, dtype).reshape(rig.height, rig.width)
+
+    for topic in OUTPUTS:
+        frame_id = "terrain_ground" if topic == "traverse/cost" else "left_optical"
+        header = heard[topic].header
+        assert (header.frame_id, header.stamp.sec, header.stamp.nanosec) == (frame_id, 7, 0)
+    np.testing.assert_array_equal(pixels(heard["terrain/labels"], np.uint8), expected.labels)
+    assert [(c.class_id, c.class_name) for c in heard["terrain/label_info"].class_map] == list(
+        enumerate(expected.classes)
+    )
+
+    disparity = heard["disparity"]
+    values = pixels(disparity.image, np.float32)
+    np.testing.assert_array_equal(values[matched], expected.disparity[matched])
+    np.testing.assert_array_equal(values < disparity.min_disparity, ~matched)
+    ahead = expected.disparity > 0
+    depth = pixels(heard["depth"], np.float32)
+    np.testing.assert_array_equal(np.isfinite(depth), ahead)
+    np.testing.assert_allclose(depth[ahead], disparity.f * disparity.t / values[ahead], rtol=1e-5)
+
+    cloud = heard["points2"]
+    layout = {
+        "names": [field.name for field in cloud.fields],
+        "offsets": [field.offset for field in cloud.fields],
+        "formats": [{6: "<u4", 7: "<f4"}[field.datatype] for field in cloud.fields],
+        "itemsize": cloud.point_step,
+    }
+    np.testing.assert_allclose(pixels(cloud, layout)["z"], depth, rtol=1e-4)
+    np.testing.assert_array_equal(pixels(cloud, layout)["label"], expected.labels)
+
+    rock, flat, solid = expected.rocks[0], heard["rocks/detections"], heard["rocks/detections_3d"]
+    assert len(flat.detections) == len(solid.detections) == len(expected.rocks)
+    box, centre = flat.detections[0].bbox, solid.detections[0].bbox.center.position
+    assert (box.size_x, box.size_y) == rock.box_px[2:]
+    assert rig.cx + rig.focal_px * centre.x / centre.z == pytest.approx(
+        box.center.position.x, abs=box.size_x / 4
+    )
+    assert solid.detections[0].bbox.size.z == pytest.approx(rock.height_m)
+
+    grid, (link,) = heard["traverse/cost"], heard["/tf"].transforms
+    np.testing.assert_array_equal(grid.data, expected.cost_map.cost.view(np.int8).ravel())
+    turn, shift = link.transform.rotation, link.transform.translation
+    axis, point = (
+        np.array([turn.x, turn.y, turn.z]),
+        np.add(rock.position_m, (0, 0, rock.height_m / 2)),
+    )
+    turned = point + 2 * np.cross(axis, np.cross(axis, point) + turn.w * point)
+    assert np.add(turned, (shift.x, shift.y, shift.z)) == pytest.approx(
+        (centre.x, centre.y, centre.z)
+    )

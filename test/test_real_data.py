@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from benchmarks import accuracy, data
+from mars_terrain_perception import Pipeline, StereoMatcher, load_settings, read_pair
+from mars_terrain_perception.results import LETHAL, UNKNOWN
+
+pytestmark = pytest.mark.data
+SOLS = ["0340", "0395", "0709", "0718", "0755", "1110", "1110b", "1280", "1700"]
+
+
+@pytest.mark.parametrize("sol", SOLS)
+def test_rows_align_and_tie_points_agree(sol):
+    result = data.navcam_result(sol)
+    ties = data.tie_points(result.left, result.right)
+    assert np.median(np.abs(ties[:, 1] - ties[:, 3])) < 0.2
+    assert data.agreement(result.disparity, ties) >= (0.9 if sol in data.HARDWARE else 0.95)
+    assert result.rig.baseline_m == pytest.approx(0.4244, abs=1e-4)
+    assert (result.left > 0).mean() > 0.65
+    assert result.warnings == ()
+
+
+def test_sky_and_near_hardware_get_no_disparity_without_labels():
+    sky, hardware = [], []
+    for sol in SOLS:
+        result = data.navcam_result(sol)
+        matched = (
+            StereoMatcher(result.disparity_range[1]).match(result.left, result.right).reason == 0
+        )
+        sky.extend(matched[data.sky_mask(sol, result.left)])
+        if sol in data.HARDWARE:
+            hardware.extend(matched[data.hardware_mask(sol, result.left)])
+    assert np.mean(sky) < 0.01
+    assert np.mean(hardware) < 0.01
+
+
+def test_middlebury_beats_sgbm():
+    ours, *theirs = np.mean([accuracy.scores(t) for t in data.middlebury().values()], axis=0)
+    assert ours < 0.8 * min(theirs)
+
+
+def test_the_boulder_of_sol_395_is_measured_and_lethal():
+    result = data.navcam_result("0395")
+    boulder, cost_map = result.rocks[0], result.cost_map
+    assert (boulder.width_m, boulder.height_m) == pytest.approx((0.85, 0.25), abs=0.08)
+    column, row = ((np.array(boulder.position_m[:2]) - cost_map.grid.corner_m) / 0.1).astype(int)
+    assert cost_map.cost[row, column] == LETHAL
+    assert np.mean(cost_map.cost[cost_map.cost != UNKNOWN] == LETHAL) < 0.06
+
+
+def test_attitude_tilts_the_map_as_the_ground_is_tilted():
+    """On sol 1280 the rover stands on a plane of 14.6 degrees, by its own attitude."""
+    result = data.navcam_result("1280")
+    assert result.ground.up_source == "attitude"
+    graded = result.cost_map.cost[result.cost_map.cost < LETHAL]
+    assert np.median(graded) / 98 * 20 == pytest.approx(14.6, abs=2.5)
+
+
+def test_the_rover_s_body_is_left_out_when_it_is_in_range():
+    frame, near = read_pair(*data.navcam_paths()["1700"]), {"camera.nearest_range_m": 0.9}
+    tallest = [
+        max(
+            rock.height_m
+            for rock in Pipeline(load_settings(rover=rover, changes=near)).process(frame).rocks
+        )
+        for rover in ("", "perseverance")
+    ]
+    assert tallest[0] > tallest[1] + 0.05
+
+
+def test_the_sky_is_not_called_terrain():
+    result = data.navcam_result("0340")
+    assert (
+        np.mean(result.labels[data.sky_mask("0340", result.left)] == result.classes.index("far"))
+        > 0.98
+    )

@@ -117,7 +117,7 @@ def fit_surface(
     )
     bins = kernels.bin_into_cells(points, points[..., 2], coarse)
     ground_m, slope_rad = _fit_planes(
-        bins[..., SUM] / bins[..., COUNT].clip(1), bins[..., COUNT] > 0
+        bins[..., SUM] / bins[..., COUNT].clip(1), (bins[..., COUNT] > 0).astype(np.float32)
     )
     ratio = grid.cell_m / coarse.cell_m
     shift = (coarse.cells - 1) / 2 - ratio * (grid.cells - 1) / 2
@@ -148,9 +148,10 @@ def _fit_planes(z: Array, seen: Array) -> tuple[Array, Array]:
     and a trace of the wide one takes over.
     """
     ground_m, slope_rad = np.zeros_like(z), np.zeros_like(z)
+    # The rover stands on the ground. Without that, a table top seen alone would pass for it.
+    underfoot = (slice(len(z) // 2 - 1, len(z) // 2 + 1),) * 2
+    z[underfoot], seen[underfoot] = 0, 10
     left, top, width, height = cv2.boundingRect(cv2.dilate(seen.astype(np.uint8), np.ones((3, 3))))
-    if not width:
-        return ground_m, slope_rad
     part = slice(top, top + height), slice(left, left + width)
     z, seen = z[part], seen[part]
     y, x = (np.indices(z.shape) * FIT_CELL_M).astype(float)

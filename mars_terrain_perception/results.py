@@ -86,7 +86,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Rock:
-    position_m: tuple[float, float, float]  # map frame: the middle of its visible footprint
+    position_m: tuple[float, float, float]  # map frame: the middle of its footprint, on the ground
     width_m: float  # across the line of sight
     height_m: float  # above the local ground
     box_px: tuple[int, int, int, int]  # left, top, width, height in the rectified left image

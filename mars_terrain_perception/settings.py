@@ -52,7 +52,9 @@ class CameraSettings(Checked):
 
 @dataclass(frozen=True)
 class ClassPenalties(Checked):
-    small_jump: int = setting(20, "Penalty for a change of 1 px (P1), in half census bits", 0, 150)
+    small_jump: int = setting(
+        15, "Penalty for 1 px (P1) in half census bits; twice along rows", 0, 75
+    )
     large_jump: int = setting(110, "Penalty for any larger change (P2)", 0, 150)
     support: int = setting(1, "Least support: 0 a pixel, 1 3 x 3 px, 2 the coarser levels", 0, 2)
 
@@ -67,15 +69,15 @@ class StereoSettings(Checked):
     unlabelled: ClassPenalties = ClassPenalties()
     classes: dict[str, ClassPenalties] = field(
         default_factory=lambda: {
-            "soil": ClassPenalties(28, 120, 1),
-            "bedrock": ClassPenalties(24, 110, 1),
-            "sand": ClassPenalties(36, 140, 2),
-            "rock": ClassPenalties(20, 110, 1),
+            "soil": ClassPenalties(20, 120, 1),
+            "bedrock": ClassPenalties(18, 110, 1),
+            "sand": ClassPenalties(28, 140, 2),
+            "rock": ClassPenalties(15, 100, 1),
         }
     )
     label_cost: int = setting(4, "Added to a match between pixels of different classes", 0, 30)
-    min_evidence: int = setting(7, "How much better than chance a match's surroundings fit", 0, 60)
-    uniqueness: int = setting(3, "The margin that a match needs over any other disparity", 0, 100)
+    min_evidence: int = setting(6, "How much better than chance a match's surroundings fit", 0, 60)
+    uniqueness: int = setting(2, "The margin that a match needs over any other disparity", 0, 100)
     speckle_px: int = setting(45, "Smaller patches of disparity are dropped", 0, 10_000)
     full_search: bool = setting(False, "No pyramid: a slow reference, for up to 253 disparities")
 

@@ -7,6 +7,7 @@ from support.pairs import plane, share_right, texture
 
 from benchmarks import small_things
 from mars_terrain_perception import InputError, Reason, StereoMatcher
+from mars_terrain_perception.settings import StereoSettings
 
 
 def same(a, b):
@@ -115,7 +116,7 @@ def test_an_object_nearer_than_the_range_gets_no_disparity():
     left, right, _ = plane(10, 640, 480)
     left[100:400, 350:550] = right[100:400, 200:400] = texture(200, 300, seed=5)
     match = StereoMatcher(64).match(left, right)
-    assert np.isfinite(match.disparity[100:400, 350:550]).mean() < 0.02
+    assert np.isfinite(match.disparity[105:395, 355:545]).mean() < 0.01
     assert (match.reason[110:390, 360:540] == Reason.NO_MATCH).mean() > 0.5
 
 
@@ -128,9 +129,13 @@ def test_ground_hidden_from_the_right_eye_is_not_filled():
 
 
 def test_a_repeating_pattern_is_ambiguous():
-    stripes = np.tile(texture(16, 240).astype(np.uint8), 21)
-    match = StereoMatcher(64).match(stripes[:, :320], stripes[:, 5:325])
-    assert (match.reason[:, 130:] == Reason.AMBIGUOUS).mean() > 0.9
+    stripes = np.tile(texture(16, 240).astype(np.uint8), 41)
+    match = StereoMatcher(64).match(stripes[:, :640], stripes[:, 5:645])
+    # Near the left margin only the least of the fitting disparities is in view.
+    assert np.isnan(match.disparity[:, 450:]).all()
+    full = StereoMatcher(64, settings=StereoSettings(full_search=True))
+    reason = full.match(stripes[:, :640], stripes[:, 5:645]).reason
+    assert (reason[:, 450:] == Reason.AMBIGUOUS).mean() > 0.9
 
 
 def test_the_pyramid_finds_the_small_things_that_full_search_finds():

@@ -27,6 +27,7 @@ def find_rocks(
         width_m = 2 * range_m * float(np.tan(min(to_rad - from_rad, 3) / 2))
         if height_m < max(settings.min_height_m, MIN_STEEPNESS * max(width_m, far_m - near_m)):
             continue
+        range_m = max(range_m, min(near_m + width_m / 2, far_m))  # its back is hidden
         x, y = range_m * float(np.cos(bearing)), range_m * float(np.sin(bearing))
         box = (
             left * stride,

@@ -12,7 +12,7 @@ from .pyramid import SUPPORT_LEVELS
 EDGE_GAIN = 3
 EDGE_CONTRAST = 32
 WEAK_TEXTURE = 64  # the sum of 12 steps between neighbours, in grey levels
-COARSE_EXTRA_EVIDENCE = 3  # a coarse level's false match would cover many pixels
+COARSE_EXTRA_EVIDENCE = 4  # a coarse level's false match would cover many pixels
 
 
 def class_table(settings: StereoSettings, classes: Sequence[str]) -> Array:
@@ -35,5 +35,5 @@ def tuning(settings: StereoSettings, level: int, depth: int, labelled: bool) -> 
         min_evidence=settings.min_evidence + (COARSE_EXTRA_EVIDENCE if level else 0),
         uniqueness=settings.uniqueness,
         speckle_px=settings.speckle_px,
-        island_factor=4 if level else 30,
+        island_factor=8 if level else 30,
     )

@@ -5,7 +5,7 @@ import numpy as np
 from ...jit import helper, inline
 from ...results import Array
 from ..layout import LANES
-from .penalties import JUMP_ACROSS, JUMP_DOWN, JUMP_TURNED, SMALL, SMALL_TURNED
+from .penalties import JUMP_ACROSS, JUMP_DOWN, JUMP_TURNED, SMALL_ACROSS, SMALL_DOWN, SMALL_TURNED
 from .simd import add_clamped, average, lesser, load, spread, store, transpose
 
 
@@ -59,9 +59,9 @@ def aggregate(
     costs: Array, down: Array, across: Array, count: int, pitch: int, guide: Array, path: Array
 ) -> None:
     """Leave the mean of the two vertical paths in `down`, and of the horizontal in `across`."""
-    _turn(guide[SMALL], guide[SMALL_TURNED], 1, LANES)
+    _turn(guide[SMALL_ACROSS], guide[SMALL_TURNED], 1, LANES)
     _turn(guide[JUMP_ACROSS], guide[JUMP_TURNED], 1, LANES)
     _turn(costs, across, count, pitch)
     _both_ways(across, down, count, pitch, (guide[SMALL_TURNED], guide[JUMP_TURNED]), path)
     _turn(down, across, count, pitch)
-    _both_ways(costs, down, count, pitch, (guide[SMALL], guide[JUMP_DOWN]), path)
+    _both_ways(costs, down, count, pitch, (guide[SMALL_DOWN], guide[JUMP_DOWN]), path)

@@ -71,8 +71,9 @@ class CpuKernels:
         scratch = tiles.Scratch(
             self._reused("volumes", (threads, 3, (MAX_CANDIDATES * LANES + 5) * LANES), np.uint8),
             self._reused("guide", (threads, GUIDE_SQUARES, LANES, LANES), np.uint8),
-            self._reused("vectors", (threads, 3 * span + LANES, LANES), np.uint8),
+            self._reused("vectors", (threads, MAX_CANDIDATES + 1, LANES), np.uint8),
             self._reused("lists", (threads, 2, span + LANES), np.int32),
+            self._reused("masks", (threads, 3, LANES), np.int64),
         )
         worth = 1 + level.height * level.width // TILE_PIXELS_PER_THREAD
         run_shared(tiles.match_tiles, min(threads, worth), level, coarser, classes, tuning, scratch)

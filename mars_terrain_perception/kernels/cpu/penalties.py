@@ -11,9 +11,9 @@ from .simd import Lanes, greater, lesser, load, spread, store, sub_clamped, wher
 
 # Squares of the guide. A jump is the large penalty between a pixel and the one before it.
 # From JOINED on, a square for each of the four neighbours: 255 where it shares in the support.
-SMALL, JUMP_DOWN, JUMP_ACROSS, SMALL_TURNED, JUMP_TURNED, JOINED = range(6)
+SMALL_DOWN, SMALL_ACROSS, JUMP_DOWN, JUMP_ACROSS, SMALL_TURNED, JUMP_TURNED, JOINED = range(7)
 GUIDE_SQUARES = JOINED + 4
-EDGE_JUMP = 20  # the least that a jump costs: at a strong edge, or between two classes
+EDGE_JUMP = 14  # the least that a jump costs: at a strong edge, or between two classes
 
 
 @inline
@@ -31,7 +31,9 @@ def fill_guide(
     for y in range(LANES):
         row = left_row(level, top + y)
         tag, here = load(features, (0, row, TAG, column)), load(grey, (row, column))
-        store(guide, (SMALL, y, 0), by_class(tag, classes, SMALL_JUMP))
+        small = by_class(tag, classes, SMALL_JUMP)
+        store(guide, (SMALL_DOWN, y, 0), small)
+        store(guide, (SMALL_ACROSS, y, 0), small + small)  # ground changes down a column, not a row
         large = by_class(tag, classes, LARGE_JUMP)
         pooled = load(features, (0, row, SUPPORT, column)) > PIXEL
         for side, dy, dx in ((0, -1, 0), (1, 1, 0), (2, 0, -1), (3, 0, 1)):

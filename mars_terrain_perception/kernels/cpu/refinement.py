@@ -20,7 +20,7 @@ from .census import ROWS_PER_TASK, by_class, distance
 from .simd import Lanes, claim, divide, greater, lesser, load, spread, store, sub_clamped, where
 
 SAME_SURFACE = 24  # in 1/16 px
-STRONG_EDGE = 32  # of amplified detail
+STRONG_EDGE = 44  # of amplified detail
 HALF_WINDOW = ((0, 2), (2, 0), (1, 1), (1, -1), (0, 4), (2, 3), (2, -3), (3, 0))
 
 

@@ -5,9 +5,8 @@ from ...results import Array
 from ..layout import LANES, NO_DISPARITY, PAD_X, PAD_Y
 from .simd import Lanes, count_set, load, lowest_bit, mask_bits, sub_clamped
 
-ROW, START, STOP, REGION, AREA, WEIGHT, PROBES, LOST, RUN_COLUMNS = range(
-    9
-)  # columns of a table of runs
+# Columns of a table of runs. Those after AREA are for the caller, about a whole region.
+ROW, START, STOP, REGION, AREA, WEIGHT, LEFT, RIGHT, PROBES, LOST, RUN_COLUMNS = range(11)
 
 
 @inline

@@ -89,6 +89,7 @@ def select(
             chance - convert(before, np.int16) - convert(cost, np.int16) - convert(after, np.int16)
         )
         evidence = sub_clamped(convert(divide(chance, max(count - 3, 1)), np.uint8), cost)
+        evidence = where(at_end, 0, evidence)
         inner = (row, column + APRON)
         store_inner(level.disparity, inner, disparity, APRON)
         store_inner(level.cost, inner, best, APRON)

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -17,6 +18,7 @@ from ..layout import LANES
 
 Lanes = Any  # a vector, in annotations
 Emit = Callable[..., Any]
+LANE_NUMBERS = np.arange(LANES, dtype=np.uint8)
 _I32 = ir.IntType(32)
 
 
@@ -239,6 +241,20 @@ def mask_bits(_: Any, mask: Any) -> Any:
     return types.int64(mask), lambda _, builder, __, values: builder.bitcast(
         values[0], ir.IntType(LANES)
     )
+
+
+@_intrinsic
+def lowest_lane(_: Any, vector: Any) -> Any:
+    """The least of a vector of bytes."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(8), [values[0].type])
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.vector.reduce.umin.v{LANES}i8"
+        )
+        return builder.zext(builder.call(function, values), ir.IntType(64))
+
+    return types.int64(vector), lower
 
 
 def _reordering(order: Sequence[int]) -> Emit:

@@ -4,10 +4,12 @@ import numpy as np
 
 from ...jit import helper, kernel
 from ...results import Array
-from ..layout import LANES, NO_DISPARITY, PAD_X, Level, Reason, Tuning
-from .regions import AREA, LOST, PROBES, REGION, ROW, START, STOP, WEIGHT, find_regions
+from ..layout import COARSER, LANES, NO_DISPARITY, PAD_X, SUPPORT, Level, Reason, Tuning
+from .regions import AREA, LEFT, LOST, PROBES, REGION, RIGHT, ROW, START, STOP, WEIGHT, find_regions
 
-TYPICAL_EVIDENCE = 16
+TYPICAL_WEIGHT = 10  # of a pixel
+SHARP_CHANCE = 10  # the evidence that sharp texture reaches by luck, which weighs nothing
+BEYOND_DOUBT = 100  # times the least area
 PROBE_PX = 6
 SAME_PATCH = 20  # in 1/16 px
 
@@ -29,11 +31,14 @@ def remove_speckles(level: Level, tuning: Tuning, runs: Array) -> None:
     disparity, starts = level.disparity, np.zeros((2, 2, level.width // LANES + 1), np.int64)
     count = find_regions(disparity, level.height, level.width, SAME_PATCH, runs, starts)
     min_area, factor = tuning.speckle_px, tuning.island_factor
-    least, beyond_doubt = min_area * TYPICAL_EVIDENCE, 2 * factor * min_area
+    least, beyond_doubt = min_area * TYPICAL_WEIGHT, BEYOND_DOUBT * min_area
     for run in range(count):
         region = runs[run, REGION]
         if run == region:
             runs[run, WEIGHT] = runs[run, PROBES] = runs[run, LOST] = 0
+            runs[run, LEFT], runs[run, RIGHT] = runs[run, START], runs[run, STOP]
+        runs[region, LEFT] = min(runs[region, LEFT], runs[run, START])
+        runs[region, RIGHT] = max(runs[region, RIGHT], runs[run, STOP])
         if runs[region, AREA] < min_area:
             _erase(level, runs, run)
     for run in range(count):
@@ -45,8 +50,9 @@ def remove_speckles(level: Level, tuning: Tuning, runs: Array) -> None:
         )
         if min_area <= runs[region, AREA] < beyond_doubt:
             for column in range(start, stop):
-                runs[region, WEIGHT] += level.confidence[row, column]
-            for column in (start - PROBE_PX, stop - 1 + PROBE_PX):
+                sharp = level.features[0, row, SUPPORT, column] < COARSER
+                runs[region, WEIGHT] += level.confidence[row, column] - sharp * SHARP_CHANCE
+            for column in (runs[region, LEFT] - PROBE_PX, runs[region, RIGHT] - 1 + PROBE_PX):
                 if PAD_X <= column < PAD_X + level.width:
                     runs[region, PROBES] += 1
                     runs[region, LOST] += disparity[row, column] == NO_DISPARITY

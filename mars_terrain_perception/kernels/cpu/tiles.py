@@ -6,9 +6,10 @@ from ...jit import kernel
 from ...results import Array
 from ..layout import APRON, LANES, TILE, Level, Tuning
 from .aggregation import aggregate
-from .candidates import list_candidates, scout, vote_from_coarser
+from .candidates import list_candidates, vote_from_coarser
 from .cost import match_costs, pool
 from .penalties import fill_guide
+from .scout import scout
 from .selection import select, select_nothing
 from .simd import claim
 
@@ -18,8 +19,9 @@ class Scratch(NamedTuple):
 
     volumes: Array  # uint8 [thread, 3, bytes]
     guide: Array  # uint8 [thread, square, LANES, LANES]
-    vectors: Array  # uint8 [thread, one for each disparity and some more, LANES]
+    vectors: Array  # uint8 [thread, one for each candidate and one more, LANES]
     lists: Array  # int32 [thread, 2, disparities]
+    masks: Array  # int64 [thread, 3, LANES]
 
 
 @kernel
@@ -49,14 +51,23 @@ def match_tiles(
             votes[index] = tuning.coarsest
         if not tuning.coarsest:
             vote_from_coarser(level, coarser, top, left, votes)
-            scout(level, top, left, votes, vectors)
-        count = list_candidates(level, votes, listed)
-        if count == 0:
-            select_nothing(level, top, left)
-            continue
-        candidates, pitch = listed[:count], (count | 1) * LANES  # odd, to spread over cache sets
-        fill_guide(level, top, left, classes, tuning, guide)
-        match_costs(level, top, left, candidates, tuning, down, pitch)
-        pool(down, costs, count, pitch, guide)
-        aggregate(costs, down, across, count, pitch, guide, vectors)
-        select(level, top, left, candidates, (costs, down, across), pitch, tuning, vectors)
+        for attempt in range(2):
+            count = list_candidates(level, votes, listed)
+            candidates, pitch = (
+                listed[:count],
+                (count | 1) * LANES,
+            )  # odd, to spread over cache sets
+            if count:
+                fill_guide(level, top, left, classes, tuning, guide)
+                match_costs(level, top, left, candidates, tuning, down, pitch)
+                pool(down, costs, count, pitch, guide)
+                aggregate(costs, down, across, count, pitch, guide, vectors)
+                select(level, top, left, candidates, (costs, down, across), pitch, tuning, vectors)
+            else:
+                select_nothing(level, top, left)
+            if (
+                attempt
+                or tuning.coarsest
+                or not scout(level, top, left, votes, scratch.masks[thread], vectors)
+            ):
+                break

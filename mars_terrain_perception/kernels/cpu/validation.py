@@ -22,6 +22,7 @@ from ..layout import (
 from .candidates import right_row
 from .census import ROWS_PER_TASK
 from .simd import (
+    LANE_NUMBERS,
     Lanes,
     average,
     claim,
@@ -36,10 +37,9 @@ from .simd import (
 )
 
 MAX_MISMATCH = 24  # between the two views, in 1/16 px
-SURE_MARGIN = 5  # no coarser match, and so no label, overrules one with this much to spare
+SURE_MARGIN = 2  # no coarser match, and so no label, overrules one with this much to spare
 MARGIN_PX = 3  # a match this near the edge of the view may stand in for one just beyond it
 UNCLAIMED = 1 << 30
-LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 
 
 @inline
@@ -62,7 +62,7 @@ def _claim_right_pixels(level: Level, y: int, claims: Array) -> None:
     for x in range(0, width, LANES):
         disparity = load(level.disparity, (row, PAD_X + x))
         whole = convert((disparity + SUBPIXELS // 2) >> 4, np.int32)
-        target = load(LANE_NUMBERS, (0,)) + x - whole
+        target = convert(load(LANE_NUMBERS, (0,)), np.int32) + x - whole
         store(targets, (x,), where((target < 0) | (target > width), width, target))
         cost = convert(load(level.cost, (row, PAD_X + x)), np.int32)
         store(bids, (x,), (cost << 16) | (convert(disparity, np.int32) & 0xFFFF))

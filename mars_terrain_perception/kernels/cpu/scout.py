@@ -1,0 +1,131 @@
+"""A search of the whole range for the pixels that a tile's candidates did not fit.
+
+A post or stone too small for the coarser level leaves such pixels. A few of them from each
+block are enough to propose its disparity. Here the lanes are disparities, not pixels.
+"""
+
+import numpy as np
+
+from ...jit import helper, inline
+from ...results import Array
+from ..layout import (
+    APRON,
+    BLANK,
+    CENSUS_PLANES,
+    COARSER,
+    LANES,
+    PAD_X,
+    PAD_Y,
+    SUPPORT,
+    TAG,
+    TILE,
+    UNSEEN,
+    Level,
+)
+from .candidates import right_column, right_row
+from .simd import (
+    LANE_NUMBERS,
+    add_clamped,
+    count_bits,
+    count_set,
+    lesser,
+    load,
+    lowest_bit,
+    lowest_lane,
+    mask_bits,
+    spread,
+    store,
+    where,
+)
+
+BLOCKS = 4  # along a side of a tile
+BLOCK = TILE // BLOCKS
+POOR_COST = 36
+FEWEST_PIXELS, SAMPLES = 8, 16  # of a block
+CHANCE_BITS = 16
+MARGIN_QUARTER_BITS = 9  # for each sample; a disparity this near the best is its rival
+MAX_RIVALS = 8
+
+
+@inline
+def _sample(masks: Array, first: int, shift: int, samples: Array) -> int:
+    """Spread picks over a block's set bits. A pick is row * LANES + lane, in the tile."""
+    total = 0
+    for y in range(first, first + BLOCK):
+        total += count_set((masks[y] >> shift) & ((1 << BLOCK) - 1))
+    if total < FEWEST_PIXELS:
+        return 0
+    picked, due = 0, total // 2
+    for y in range(first, first + BLOCK):
+        bits = (masks[y] >> shift) & ((1 << BLOCK) - 1)
+        while bits:
+            due += SAMPLES
+            samples[picked] = y * LANES + shift + lowest_bit(bits)
+            taken = due >= total
+            picked, due = picked + taken, due - taken * total
+            bits &= bits - 1
+    return picked
+
+
+@inline
+def _propose(level: Level, top: int, left: int, samples: Array, scores: Array) -> int:
+    """The index of the disparity that fits the samples, if few others come near; else -1."""
+    features, span = level.features, level.highest - level.lowest + 1
+    chunks, least = (span + LANES - 1) // LANES, spread(255, np.uint8)
+    for chunk in range(chunks):
+        score = spread(0, np.uint8)
+        for sample in samples:
+            y, x = top + sample // LANES, left + sample % LANES
+            # Lane 0 of the first chunk is the highest disparity.
+            theirs, other = (
+                right_row(level, y),
+                right_column(level, x - level.highest + chunk * LANES),
+            )
+            bits = spread(0, np.uint8)
+            for plane in range(CENSUS_PLANES):
+                mine = features[0, np.uint64(PAD_Y + y), plane, np.uint64(PAD_X + x)]
+                bits = bits + count_bits(load(features, (1, theirs, plane, other)) ^ mine)
+            unseen = load(features, (1, theirs, TAG, other)) == UNSEEN
+            score = add_clamped(score, where(unseen, CHANCE_BITS, lesser(bits, CHANCE_BITS)))
+        score = where(load(LANE_NUMBERS, (0,)) < min(span - chunk * LANES, LANES), score, 255)
+        store(scores, (chunk, 0), score)
+        least = lesser(least, score)
+    best, close, found = lowest_lane(least), 0, -1
+    limit = min(best + MARGIN_QUARTER_BITS * len(samples) // 4, 255)
+    for chunk in range(chunks):
+        score = load(scores, (chunk, 0))
+        close += count_set(mask_bits(score < limit))
+        if mask_bits(score == best):
+            found = span - 1 - chunk * LANES - lowest_bit(mask_bits(score == best))
+    return found if close <= MAX_RIVALS else -1
+
+
+@helper
+def scout(level: Level, top: int, left: int, votes: Array, masks: Array, scores: Array) -> bool:
+    """Add votes to a matched tile's. Returns whether any is for a disparity not yet tried.
+
+    Sharp and weak texture are sampled apart: one of them is often the object, and the other
+    its background or its outline.
+    """
+    inside, samples = (1 << min(level.width - left, LANES - 1)) - 1, masks[2]
+    for y in range(APRON, APRON + TILE):
+        masks[0, y] = masks[1, y] = 0
+        if top + y < level.height:
+            row, column = PAD_Y + top + y, PAD_X + left
+            support = load(level.features, (0, row, SUPPORT, column))
+            seen = (load(level.features, (0, row, TAG, column)) != UNSEEN) & (support != BLANK)
+            poor = inside & mask_bits(seen & (load(level.cost, (row, column)) >= POOR_COST))
+            sharp = mask_bits(support < COARSER)
+            masks[0, y], masks[1, y] = poor & sharp, poor & ~sharp
+    news, last = False, level.highest - level.lowest
+    for block in range(2 * BLOCKS**2):
+        first, shift = APRON + block // (2 * BLOCKS) * BLOCK, APRON + block // 2 % BLOCKS * BLOCK
+        count = _sample(masks[block % 2], first, shift, samples)
+        index = _propose(level, top, left, samples[:count], scores) if count else -1
+        if index >= 0:
+            tried = False
+            for near in range(max(index - 2, 0), min(index + 2, last) + 1):
+                tried |= votes[near] > 0
+            if not tried:
+                votes[index], news = count, True
+    return news

@@ -55,17 +55,17 @@ def bequeath(queue: Array, _: int, level: Level, classes: Array) -> None:
         for row in range(PAD_Y + first, PAD_Y + min(first + ROWS_PER_TASK, level.height)):
             for column in range(PAD_X, PAD_X + level.width, LANES):
                 tag, contrast = load(features, (0, row, TAG, column)), spread(0, np.uint8)
-                usable = load(level.disparity, (row, column)) != NO_DISPARITY
                 for dy in range(-2, 3):
                     for dx in range(-2, 3):
                         around = load(detail, (row + dy * 2, column + dx * 2))
                         contrast = greater(contrast, distance(around, spread(128, np.uint8)))
+                foreign, least = spread(0, np.uint8), by_class(tag, classes, LEAST_SUPPORT)
                 for dy, dx in ((-2, 0), (2, 0), (0, -2), (0, 2)):
-                    usable = usable & (load(features, (0, row + dy, TAG, column + dx)) == tag)
-                wide = by_class(tag, classes, LEAST_SUPPORT) >= COARSER
-                usable = usable & (wide | (contrast <= STRONG_EDGE))
-                doubled = _smoothed(level, row, column) * 2
-                store(level.heritage, (row, column), where(usable, doubled, NO_DISPARITY))
+                    foreign = foreign | (load(features, (0, row + dy, TAG, column + dx)) ^ tag)
+                smooth = _smoothed(level, row, column)
+                calm = (least >= COARSER) | (contrast <= STRONG_EDGE)
+                usable = calm & (foreign == 0) & (smooth != NO_DISPARITY)
+                store(level.heritage, (row, column), where(usable, smooth * 2, NO_DISPARITY))
 
 
 @kernel

@@ -74,22 +74,23 @@ def select(
             chance = chance + convert(raw, np.int16)
 
         # Candidates come in runs. A winner at the end of one may only be near the true minimum.
-        skipped, at_end = spread(candidates[0], np.int16), (winner == 0) | (winner == count - 1)
+        skipped = spread(candidates[0], np.int16)
+        room = lesser(winner, (count - 1) - winner)
         for k in range(1, count):
             if candidates[k] != candidates[k - 1] + 1:
                 skipped = where(winner >= k, candidates[k] - k, skipped)
-                at_end = at_end | (winner == k) | (winner == k - 1)
+                room = lesser(room, lesser(winner ^ k, winner ^ (k - 1)))
         disparity = (convert(winner, np.int16) + skipped) * SUBPIXELS
         disparity = disparity + _subpixel(before, cost, after)
 
         row, column = PAD_Y + top + y, PAD_X + left
         reason = where(rival - best < tuning.uniqueness, Reason.AMBIGUOUS.value, zero)
-        reason = where(at_end, Reason.NO_MATCH.value, reason)
+        reason = where(room == 0, Reason.NO_MATCH.value, reason)
         chance = (
             chance - convert(before, np.int16) - convert(cost, np.int16) - convert(after, np.int16)
         )
         evidence = sub_clamped(convert(divide(chance, max(count - 3, 1)), np.uint8), cost)
-        evidence = where(at_end, 0, evidence)
+        evidence = where(room == 0, 0, evidence)
         inner = (row, column + APRON)
         store_inner(level.disparity, inner, disparity, APRON)
         store_inner(level.cost, inner, best, APRON)

@@ -1,7 +1,8 @@
 """A 64-lane vector type for numba, in portable LLVM: one AVX-512 register, two AVX2, four NEON.
 
 Operators work lane by lane, wrap on overflow, and spread a scalar operand over the lanes.
-Comparisons give masks. Loads and stores take the index of the first lane and check no bounds.
+Loads and stores take the index of the first lane and check no bounds. Comparisons give masks:
+use each at once, because without AVX-512 a mask kept past a loop or branch is split into scalars.
 """
 
 import operator

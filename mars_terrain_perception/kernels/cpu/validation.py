@@ -95,6 +95,7 @@ def validate(
     queue: Array, thread: int, level: Level, coarser: Level, tuning: Tuning, claims: Array
 ) -> None:
     """Give each pixel its reason. Where the support is wide, take the coarser level's match."""
+    wide = COARSER if tuning.inherits else 255
     while True:
         first = claim(queue) * ROWS_PER_TASK
         if first >= level.height:
@@ -112,17 +113,16 @@ def validate(
                 mismatch = sub_clamped(convert(winner, np.int16), disparity)
                 lost = (reason == 0) & ((mismatch > MAX_MISMATCH) | (mismatch < -MAX_MISMATCH))
                 reason = where(lost, Reason.OCCLUDED.value, reason)
-                unseen = (tag == UNSEEN) | ((winner < 0) & (disparity != NO_DISPARITY))
+                tag = where((winner < 0) & (disparity != NO_DISPARITY), UNSEEN, tag)
                 reason = where(evidence < tuning.min_evidence, Reason.NO_MATCH.value, reason)
                 reason = where(support == BLANK, Reason.NO_TEXTURE.value, reason)
-                if tuning.inherits:
-                    there = (PAD_Y + y // 2, PAD_X + x // 2)
-                    heritage = doubled(load(coarser.heritage, there))
-                    unsure = (reason != 0) | (evidence < tuning.min_evidence + SURE_MARGIN)
-                    grown = unsure & (support >= COARSER) & (heritage != NO_DISPARITY)
-                    disparity, reason = where(grown, heritage, disparity), where(grown, 0, reason)
-                    evidence = where(grown, doubled(load(coarser.confidence, there)) >> 1, evidence)
-                reason = where(unseen, Reason.OUT_OF_VIEW.value, reason)
+                there = (PAD_Y + y // 2, PAD_X + x // 2)
+                heritage = doubled(load(coarser.heritage, there))
+                unsure = (reason != 0) | (evidence < tuning.min_evidence + SURE_MARGIN)
+                grown = unsure & (support >= wide) & (heritage != NO_DISPARITY)
+                disparity, reason = where(grown, heritage, disparity), where(grown, 0, reason)
+                evidence = where(grown, doubled(load(coarser.confidence, there)) >> 1, evidence)
+                reason = where(tag == UNSEEN, Reason.OUT_OF_VIEW.value, reason)
                 store(level.reason, at, reason)
                 store(level.confidence, at, evidence)
                 store(level.disparity, at, where(reason == 0, disparity, NO_DISPARITY))

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 
 import pytest
@@ -12,6 +13,14 @@ os.environ.update(
 )
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+# Not importorskip: under launch_testing's plugin, one file's skip would skip the whole folder.
+NEEDS = {"test_launch.py": "launch_ros", "test_node.py": "rclpy", "test_training.py": "lightning"}
+collect_ignore = [name for name, module in NEEDS.items() if not importlib.util.find_spec(module)]
+
+
+def pytest_report_header():
+    return [f"not run: {name}, which needs {NEEDS[name]}" for name in collect_ignore]
 
 
 def pytest_runtest_setup(item):

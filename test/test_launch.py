@@ -3,10 +3,8 @@
 import unittest
 from pathlib import Path
 
-import pytest
-
-pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS distribution")
 import launch_testing
+import pytest
 from launch.actions import IncludeLaunchDescription
 from launch_testing.actions import ReadyToTest
 from support.probe import Probe, check_outputs, rectified_cameras

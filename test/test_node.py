@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rclpy.qos import qos_profile_sensor_data
+from support.pairs import camera, plane
+from support.probe import Probe, check_outputs, rectified_cameras
 
 from benchmarks import data
 from mars_terrain_perception import StereoFrame
 
 pytestmark = pytest.mark.ros
-pytest.importorskip("rclpy")
-from rclpy.qos import qos_profile_sensor_data  # noqa: E402
-from support.pairs import camera, plane  # noqa: E402
-from support.probe import Probe, check_outputs, rectified_cameras  # noqa: E402
-
 WALL_AT_5_M = StereoFrame(*plane(20)[:2], (camera(), camera(tx=-100)))
 
 

@@ -4,17 +4,16 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import torch
 
 from benchmarks.data import DATA
 from mars_terrain_perception import InputError, Pipeline, load_settings
 from mars_terrain_perception.networks.manifest import SHIPPED_MODELS, read_manifest
 from mars_terrain_perception.terrain import TerrainSegmenter
 from offline_training.cli import main
+from offline_training.datasets import ai4mars
 from offline_training.recipe import Recipe
-
-torch = pytest.importorskip("torch")
-from offline_training.datasets import ai4mars  # noqa: E402
-from offline_training.terrain.train import evaluate, segmentation_loss  # noqa: E402
+from offline_training.terrain.train import evaluate, segmentation_loss
 
 
 @pytest.mark.data

@@ -49,8 +49,8 @@ def _disparity(frame: Published) -> Fields:
     """As stereo_image_proc: less the principal points' offset, and invalid below the minimum."""
     rig, disparity = frame.result.rig, frame.result.disparity
     assert disparity is not None
-    low, high = np.float32(frame.result.disparity_range) - np.float32(rig.offset_px)
-    values = cv2.patchNaNs(disparity - np.float32(rig.offset_px), low - 1)
+    low, high = np.array(frame.result.disparity_range, np.float32) - np.float32(rig.offset_px)
+    values = cv2.patchNaNs(disparity - np.float32(rig.offset_px), float(low) - 1)
     return {
         "header": frame.header,
         "image": image(values, frame.header),

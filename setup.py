@@ -39,7 +39,7 @@ setup(
     ],
     install_requires=[
         "matplotlib>=3.7",
-        "numba>=0.61",
+        "numba>=0.62",
         "numpy>=1.26",
         "onnxruntime>=1.17",
         "opencv-python-headless>=4.8",

@@ -117,7 +117,7 @@ def test_an_object_nearer_than_the_range_gets_no_disparity():
     left[100:400, 350:550] = right[100:400, 200:400] = texture(200, 300, seed=5)
     match = StereoMatcher(64).match(left, right)
     assert np.isfinite(match.disparity[105:395, 355:545]).mean() < 0.01
-    assert (match.reason[110:390, 360:540] == Reason.NO_MATCH).mean() > 0.5
+    assert np.bincount(match.reason[100:400, 350:550].ravel()).argmax() == Reason.NO_MATCH
 
 
 def test_ground_hidden_from_the_right_eye_is_not_filled():

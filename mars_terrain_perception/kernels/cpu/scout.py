@@ -68,15 +68,14 @@ def _sample(masks: Array, first: int, shift: int, samples: Array) -> int:
 
 
 @inline
-def _propose(level: Level, top: int, left: int, samples: Array, scores: Array) -> int:
-    """The index of the disparity that fits the samples, if few others come near; else -1."""
+def _score(level: Level, top: int, left: int, samples: Array, scores: Array) -> int:
+    """Fill `scores`, from the highest disparity down, and return the least."""
     features, span = level.features, level.highest - level.lowest + 1
     chunks, least = (span + LANES - 1) // LANES, spread(255, np.uint8)
     for chunk in range(chunks):
         score = spread(0, np.uint8)
         for sample in samples:
             y, x = top + sample // LANES, left + sample % LANES
-            # Lane 0 of the first chunk is the highest disparity.
             theirs, other = (
                 right_row(level, y),
                 right_column(level, x - level.highest + chunk * LANES),
@@ -90,14 +89,33 @@ def _propose(level: Level, top: int, left: int, samples: Array, scores: Array) -
         score = where(load(LANE_NUMBERS, (0,)) < min(span - chunk * LANES, LANES), score, 255)
         store(scores, (chunk, 0), score)
         least = lesser(least, score)
-    best, close, found = lowest_lane(least), 0, -1
-    limit = min(best + MARGIN_QUARTER_BITS * len(samples) // 4, 255)
+    return lowest_lane(least)
+
+
+@inline
+def _vote(scores: Array, best: int, weight: int, votes: Array, span: int) -> bool:
+    """If the best disparity is new and has few rivals, vote for it and for them.
+
+    Alone, one period of a repeating pattern would pass the uniqueness check.
+    """
+    chunks, rivals, winner = (span + LANES - 1) // LANES, 0, 0
+    limit = min(best + MARGIN_QUARTER_BITS * weight // 4, 255)
     for chunk in range(chunks):
-        score = load(scores, (chunk, 0))
-        close += count_set(mask_bits(score < limit))
-        if mask_bits(score == best):
-            found = span - 1 - chunk * LANES - lowest_bit(mask_bits(score == best))
-    return found if close <= MAX_RIVALS else -1
+        rivals += count_set(mask_bits(load(scores, (chunk, 0)) < limit))
+        lanes = mask_bits(load(scores, (chunk, 0)) == best)
+        if lanes:
+            winner = span - 1 - chunk * LANES - lowest_bit(lanes)
+    if not 0 < rivals <= MAX_RIVALS:
+        return False
+    for near in range(max(winner - 2, 0), min(winner + 3, span)):
+        if votes[near]:
+            return False
+    for chunk in range(chunks):
+        lanes = mask_bits(load(scores, (chunk, 0)) < limit)
+        while lanes:
+            votes[span - 1 - chunk * LANES - lowest_bit(lanes)] += weight
+            lanes &= lanes - 1
+    return True
 
 
 @helper
@@ -117,15 +135,11 @@ def scout(level: Level, top: int, left: int, votes: Array, masks: Array, scores:
             poor = inside & mask_bits(seen & (load(level.cost, (row, column)) >= POOR_COST))
             sharp = mask_bits(support < COARSER)
             masks[0, y], masks[1, y] = poor & sharp, poor & ~sharp
-    news, last = False, level.highest - level.lowest
+    news, span = False, level.highest - level.lowest + 1
     for block in range(2 * BLOCKS**2):
         first, shift = APRON + block // (2 * BLOCKS) * BLOCK, APRON + block // 2 % BLOCKS * BLOCK
         count = _sample(masks[block % 2], first, shift, samples)
-        index = _propose(level, top, left, samples[:count], scores) if count else -1
-        if index >= 0:
-            tried = False
-            for near in range(max(index - 2, 0), min(index + 2, last) + 1):
-                tried |= votes[near] > 0
-            if not tried:
-                votes[index], news = count, True
+        if count:
+            best = _score(level, top, left, samples[:count], scores)
+            news |= _vote(scores, best, count, votes, span)
     return news

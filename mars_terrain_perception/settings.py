@@ -181,7 +181,7 @@ def load_settings(
         content = read_yaml(Path(path))
         if (version := content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
             raise InputError(
-                f"{path}: format version {version}; this release reads {FORMAT_VERSION}"
+                f"{path}: format version {version!r}; this release reads {FORMAT_VERSION}"
             )
         settings = update(settings, content)
     return update(settings, changes or {})

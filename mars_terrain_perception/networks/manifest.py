@@ -52,7 +52,7 @@ def read_manifest(bundle: Path, task: str) -> Manifest:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: not a model manifest ({error!r})") from error
     if version != FORMAT_VERSION:
-        raise InputError(f"{path}: format version {version}; this release reads {FORMAT_VERSION}")
+        raise InputError(f"{path}: format version {version!r}; this release reads {FORMAT_VERSION}")
     if manifest.task != task:
         raise InputError(f"{path}: a model for '{manifest.task}', where '{task}' is needed")
     return manifest

@@ -18,7 +18,10 @@ SAME_PATCH = 20  # in 1/16 px
 def _erase(level: Level, runs: Array, run: int) -> None:
     for column in range(runs[run, START], runs[run, STOP]):
         level.disparity[runs[run, ROW], column] = NO_DISPARITY
-        level.reason[runs[run, ROW], column] = Reason.SPECKLE.value
+        by_luck = level.confidence[runs[run, ROW], column] <= SHARP_CHANCE
+        level.reason[runs[run, ROW], column] = (
+            Reason.NO_MATCH if by_luck else Reason.SPECKLE
+        ).value
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Compiling with numba, caching the machine code, and sharing a kernel's tasks between threads."""
+"""Compiling with numba, caching the machine code, and the threads that run kernels."""
 
 import functools
 import hashlib
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 
 
 @functools.cache
@@ -61,14 +60,5 @@ def _pool(_process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(64, "kernel")
 
 
-def run_shared(function: Callable[..., None], threads: int, *arguments: Any) -> None:
-    """Call `function(queue, thread, *arguments)` on each thread; they claim tasks from `queue`."""
-    queue = np.zeros(1, np.int64)
-    pool = _pool(os.getpid())
-    others = [pool.submit(function, queue, thread, *arguments) for thread in range(1, threads)]
-    try:
-        function(queue, 0, *arguments)
-    finally:
-        for other in others:
-            if not other.cancel():
-                other.result()
+def in_background(function: Callable[..., None], *arguments: Any) -> None:
+    _pool(os.getpid()).submit(function, *arguments)

@@ -18,11 +18,10 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles
 COMPILE_AND_RUN = """
 import pathlib, sys, numpy
 from mars_terrain_perception import StereoMatcher
-from mars_terrain_perception.kernels.cpu import census, refinement, tiles, validation
+from mars_terrain_perception.kernels.cpu.schedule import run_schedule as kernel
 folder = pathlib.Path(sys.argv[1])
 numpy.save(folder / "out.npy", StereoMatcher(128).match(*numpy.load(folder / "in.npy")).disparity)
-for kernel in (census.describe, tiles.match_tiles, validation.validate, refinement.bequeath):
-    (folder / f"{kernel.__name__}.ll").write_text(kernel.inspect_llvm(kernel.signatures[0]))
+(folder / "kernel.ll").write_text(kernel.inspect_llvm(kernel.signatures[0]))
 """
 TARGETS = {  # triple, CPU, a whole-register instruction, and one that moves a single lane
     "AVX2": ("x86_64-linux-gnu", "haswell", r"%ymm", r"\bvp(extr|insr)[bw]\b"),
@@ -46,9 +45,8 @@ def test_avx2_gives_the_same_disparity(compiled):
     np.testing.assert_array_equal(np.load(compiled / "out.npy"), here)
 
 
-@pytest.mark.parametrize("name", ["describe", "match_tiles", "validate", "bequeath"])
 @pytest.mark.parametrize(("triple", "cpu", "whole", "single"), TARGETS.values(), ids=TARGETS)
-def test_kernels_stay_vector_code(compiled, name, triple, cpu, whole, single):
+def test_kernels_stay_vector_code(compiled, triple, cpu, whole, single):
     """An operation that fell back to scalars would move each of its 64 lanes out and in again."""
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -58,7 +56,7 @@ def test_kernels_stay_vector_code(compiled, name, triple, cpu, whole, single):
         )
     except RuntimeError:
         pytest.skip(f"this llvmlite cannot compile for {triple}")
-    text = (compiled / f"{name}.ll").read_text()
+    text = (compiled / "kernel.ll").read_text()
     text = text.replace("llvm.x86.atomic", "reference_count")  # numba's own, outside the loops
     assert "llvm.x86" not in text
     module = llvm.parse_assembly(re.sub(r"^target (triple|datalayout).*$", "", text, flags=re.M))
@@ -67,5 +65,5 @@ def test_kernels_stay_vector_code(compiled, name, triple, cpu, whole, single):
     vectors, lanes = (
         sum(bool(re.search(kind, line)) for line in lines) for kind in (whole, single)
     )
-    assert vectors > 200
-    assert lanes < 32
+    assert vectors > 3000
+    assert lanes < 64

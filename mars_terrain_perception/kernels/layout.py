@@ -33,6 +33,19 @@ class Reason(enum.IntEnum):
     SPECKLE = 6  # part of a patch too small to believe
 
 
+class Step(enum.IntEnum):
+    """What a kernels object can do to one level."""
+
+    PYRAMID = 0  # fill every level's images
+    DESCRIBE = 1  # its features
+    ROW_OFFSET = 2  # measure it, at the coarser level's matches
+    BEQUEATH = 3  # its heritage
+    MATCH = 4  # costs, aggregation and selection
+    VALIDATE = 5
+    SPECKLES = 6
+    FINISH = 7  # write the result
+
+
 class Level(NamedTuple):
     """One level of the pyramid. Disparities are in 1/16 px of this level."""
 

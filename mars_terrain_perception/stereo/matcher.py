@@ -1,7 +1,7 @@
-"""Coarse-to-fine semi-global matching: the order of the steps, for any kernels."""
+"""Coarse-to-fine semi-global matching, on any kernels."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from . import penalties, pyramid
 
 DISPARITY_LIMITS = (-1000, 2000)  # in 1/16 px they fit 16 bits
 AI4MARS_CLASSES = ("soil", "bedrock", "sand", "rock")
+Run = Callable[[tuple[Array, ...]], tuple[Array, Array, Array]]
 
 
 class StereoMatcher:
@@ -34,9 +35,10 @@ class StereoMatcher:
         self.min_disparity, self.max_disparity = min_disparity, max_disparity
         self._settings = settings
         self._check_range()
-        self._tables = penalties.class_table(settings, ()), penalties.class_table(settings, classes)
+        self._classes = classes
         self._kernels = CpuKernels(threads)
         self._buffers: list[Level] = []
+        self._prepared: tuple[object, Run] | None = None
         self._lock = threading.Lock()
 
     def match(
@@ -55,36 +57,28 @@ class StereoMatcher:
         if labelled:
             sources += _checked_labels(left_labels, shape), _checked_labels(right_labels, shape)
         with self._lock:
-            return self._match(sources, labelled)
+            setup = shape, int(self.min_disparity), int(self.max_disparity), labelled
+            if self._prepared is None or self._prepared[0] != setup:
+                self._prepared = setup, self._prepare(*setup)
+            outputs = self._prepared[1](sources)
+            return Match(*outputs, float(self._buffers[0].row_offset[0]) / SUBPIXELS)
 
-    def _match(self, sources: tuple[Array, ...], labelled: bool) -> Match:
-        kernels, classes = self._kernels, self._tables[labelled]
-        levels = self._levels(*sources[0].shape)
-        brightness = kernels.fill_pyramid(levels, sources)
-        coarser = levels[-1]
-        for index, level in reversed(list(enumerate(levels))):
-            tuning = penalties.tuning(self._settings, index, len(levels), labelled)
-            kernels.describe(level, brightness, classes, tuning)
-            if not tuning.coarsest:
-                kernels.measure_row_offset(level, coarser)
-            if tuning.inherits:
-                kernels.bequeath(coarser, classes)
-            kernels.match(level, coarser, classes, tuning)
-            kernels.validate(level, coarser, tuning)
-            coarser = level
-        return Match(*kernels.finish(levels[0]), float(levels[0].row_offset[0]) / SUBPIXELS)
-
-    def _levels(self, height: int, width: int) -> list[Level]:
+    def _prepare(self, shape: tuple[int, ...], low: int, high: int, labelled: bool) -> Run:
         self._check_range()
-        low, high = int(self.min_disparity), int(self.max_disparity)
+        height, width = shape
         ranges = pyramid.plan_ranges(height, width, low, high, self._settings.full_search)
-        held = self._buffers
-        if len(held) != len(ranges) or (held[0].height, held[0].width) != (height, width):
-            self._buffers = pyramid.allocate(self._kernels, height, width, len(ranges))
-        return [
+        held, depth = self._buffers, len(ranges)
+        if len(held) != depth or (held[0].height, held[0].width) != shape:
+            self._buffers = pyramid.allocate(self._kernels, height, width, depth)
+        levels = [
             level._replace(lowest=lowest, highest=highest)
             for level, (lowest, highest) in zip(self._buffers, ranges, strict=True)
         ]
+        tunings = [
+            penalties.tuning(self._settings, level, depth, labelled) for level in range(depth)
+        ]
+        classes = penalties.class_table(self._settings, self._classes if labelled else ())
+        return self._kernels.prepare_match(pyramid.plan_steps(tunings), levels, tunings, classes)
 
     def _check_range(self) -> None:
         low, high = self.min_disparity, self.max_disparity

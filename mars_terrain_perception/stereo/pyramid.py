@@ -1,9 +1,22 @@
-"""The pyramid's plan: how many levels, what each searches, and their buffers."""
+"""The pyramid's plan: how many levels, what each searches, the steps, and the buffers."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..kernels.cpu import CpuKernels
-from ..kernels.layout import FEATURES, LANES, NO_DISPARITY, PAD_Y, TAG, TILE, UNSEEN, Level
+from ..kernels.layout import (
+    FEATURES,
+    LANES,
+    NO_DISPARITY,
+    PAD_Y,
+    TAG,
+    TILE,
+    UNSEEN,
+    Level,
+    Step,
+    Tuning,
+)
 
 FULL_SEARCH_SPAN = 48  # the coarsest level tries at most this many disparities
 SUPPORT_LEVELS = 3  # weak texture is matched at down to a quarter size, and no further
@@ -20,6 +33,19 @@ def plan_ranges(height: int, width: int, low: int, high: int, full: bool) -> lis
             break
         ranges.append(((lowest + 1) // 2 - 1, highest // 2 + 1))
     return ranges
+
+
+def plan_steps(tunings: Sequence[Tuning]) -> list[tuple[Step, int]]:
+    """Each step with its level, coarse to fine."""
+    plan = [(Step.PYRAMID, 0)]
+    for level, tuning in reversed(list(enumerate(tunings))):
+        plan.append((Step.DESCRIBE, level))
+        if not tuning.coarsest:
+            plan.append((Step.ROW_OFFSET, level))
+        if tuning.inherits:
+            plan.append((Step.BEQUEATH, level + 1))
+        plan += [(Step.MATCH, level), (Step.VALIDATE, level), (Step.SPECKLES, level)]
+    return [*plan, (Step.FINISH, 0)]
 
 
 def allocate(kernels: CpuKernels, height: int, width: int, depth: int) -> list[Level]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...jit import helper, inline
 from ...results import NO_LABEL, Array
 from ..layout import (
     BLANK,
@@ -20,9 +20,8 @@ from ..layout import (
     Level,
     Tuning,
 )
-from .simd import Lanes, add_clamped, claim, convert, greater, lesser, load, spread, store, where
+from .simd import Lanes, add_clamped, convert, greater, lesser, load, spread, store, where
 
-ROWS_PER_TASK = 16
 RINGS = (  # (down, across) to half of each census byte's neighbours; the others are opposite
     ((0, 1), (1, 0), (1, 1), (1, -1)),
     ((0, 2), (2, 0), (2, 2), (2, -2)),
@@ -89,36 +88,31 @@ def _texture(grey: Array, row: int, column: int) -> Lanes:
     return total
 
 
-@kernel
+@helper
 def describe(
-    queue: Array, _: int, level: Level, brightness: Array, classes: Array, tuning: Tuning
+    level: Level, eye: int, rows: tuple[int, int], brightness: Array, classes: Array, tuning: Tuning
 ) -> None:
     features = level.features
-    while True:
-        task = claim(queue)
-        eye, first = task % 2, task // 2 * ROWS_PER_TASK
-        if first >= level.height:
-            return
-        grey, labels = level.images[eye, GREY], level.images[eye, LABEL]
-        gain = min(max(16 * brightness[1 - eye] // max(brightness[eye], 1), 16), 127)
-        for row in range(PAD_Y + first, PAD_Y + min(first + ROWS_PER_TASK, level.height)):
-            for column in range(PAD_X, PAD_X + level.width, LANES):
-                store(features, (eye, row, 0, column), _census(grey, row, column, RINGS[0]))
-                store(features, (eye, row, 1, column), _census(grey, row, column, RINGS[1]))
-                store(features, (eye, row, 2, column), _census(grey, row, column, RINGS[2]))
-                store(features, (eye, row, 3, column), _census(grey, row, column, RINGS[3]))
-                store(features, (eye, row, GRADIENT, column), _gradient(grey, row, column, gain))
-                tag = spread(NO_LABEL, np.uint8)
-                if tuning.labelled:
-                    label = load(labels, (row, column))
-                    tag = where(label == UNSEEN, tag, label)
-                tag = where(_in_black_border(grey, row, column), UNSEEN, tag)
-                store(features, (eye, row, TAG, column), tag)
-                if eye == 0:
-                    texture, least = (
-                        _texture(grey, row, column),
-                        by_class(tag, classes, LEAST_SUPPORT),
-                    )
-                    support = where(texture < tuning.weak_texture, COARSER, least)
-                    store(features, (0, row, SUPPORT, column), where(texture == 0, BLANK, support))
-            store(features, (eye, row, TAG, PAD_X + level.width), spread(UNSEEN, np.uint8))
+    grey, labels = level.images[eye, GREY], level.images[eye, LABEL]
+    gain = min(max(16 * brightness[1 - eye] // max(brightness[eye], 1), 16), 127)
+    for row in range(PAD_Y + rows[0], PAD_Y + rows[1]):
+        for column in range(PAD_X, PAD_X + level.width, LANES):
+            store(features, (eye, row, 0, column), _census(grey, row, column, RINGS[0]))
+            store(features, (eye, row, 1, column), _census(grey, row, column, RINGS[1]))
+            store(features, (eye, row, 2, column), _census(grey, row, column, RINGS[2]))
+            store(features, (eye, row, 3, column), _census(grey, row, column, RINGS[3]))
+            store(features, (eye, row, GRADIENT, column), _gradient(grey, row, column, gain))
+            tag = spread(NO_LABEL, np.uint8)
+            if tuning.labelled:
+                label = load(labels, (row, column))
+                tag = where(label == UNSEEN, tag, label)
+            tag = where(_in_black_border(grey, row, column), UNSEEN, tag)
+            store(features, (eye, row, TAG, column), tag)
+            if eye == 0:
+                texture, least = (
+                    _texture(grey, row, column),
+                    by_class(tag, classes, LEAST_SUPPORT),
+                )
+                support = where(texture < tuning.weak_texture, COARSER, least)
+                store(features, (0, row, SUPPORT, column), where(texture == 0, BLANK, support))
+        store(features, (eye, row, TAG, PAD_X + level.width), spread(UNSEEN, np.uint8))

@@ -1,20 +1,31 @@
 """The kernels object for the CPU: memory, threads, and one method for each step."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...jit import available_cores, run_shared
+from ...jit import available_cores, in_background
 from ...results import Array, Grid
-from ..layout import LANES, MAX_CANDIDATES, MAX_LEVELS, NO_DISPARITY, PAD_X, PAD_Y, Level, Tuning
-from . import census, drift, points, pyramid, refinement, regions, speckles, tiles, validation
+from ..layout import (
+    LANES,
+    MAX_CANDIDATES,
+    MAX_LEVELS,
+    NO_DISPARITY,
+    PAD_X,
+    PAD_Y,
+    Level,
+    Step,
+    Tuning,
+)
+from . import drift, points
 from .penalties import GUIDE_SQUARES
+from .regions import RUN_COLUMNS
+from .schedule import Job, Scratch, make_schedule, run_schedule
+from .tiles import TileScratch
 
-# Waking a thread costs about as much as this many pixels of a step.
-PIXELS_PER_THREAD = 100_000
-TILE_PIXELS_PER_THREAD = 8_000
+PIXELS_PER_THREAD = 20_000  # fewer are done before another thread has woken
 
 
 class CpuKernels:
@@ -22,7 +33,7 @@ class CpuKernels:
 
     def __init__(self, threads: int = 0) -> None:
         self.threads = threads or available_cores()
-        self._scratch: dict[str, Array] = {}
+        self._runs = np.empty((0, RUN_COLUMNS), np.int32)
 
     def zeros(self, shape: tuple[int, ...], dtype: Any) -> Array:
         """Aligned to a whole vector. Pages that are never touched take no memory."""
@@ -31,69 +42,60 @@ class CpuKernels:
         start = -memory.ctypes.data % LANES
         return memory[start : start + size].view(dtype).reshape(shape)
 
-    def _reused(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array:
-        held = self._scratch.get(name)
-        if held is None or any(have < need for have, need in zip(held.shape, shape, strict=True)):
-            held = self._scratch[name] = self.zeros(shape, dtype)
-        return held
+    def prepare_match(
+        self,
+        plan: Sequence[tuple[Step, int]],
+        levels: Sequence[Level],
+        tunings: Sequence[Tuning],
+        classes: Array,
+    ) -> Callable[[tuple[Array, ...]], tuple[Array, Array, Array]]:
+        """A function from images, and labels if any, to new disparity, confidence and reason."""
+        shape, depth = (levels[0].height, levels[0].width), len(levels)
+        schedule = make_schedule(plan, levels, 4 if tunings[0].labelled else 2)
+        padded = [(*items, *[items[-1]] * (MAX_LEVELS - depth)) for items in (levels, tunings)]
+        shared = *padded, depth, classes, np.zeros(4, np.int64), self._runs_for(math.prod(shape))
+        threads = min(self.threads, 1 + math.prod(shape) // PIXELS_PER_THREAD)
+        mine, *others = (self._scratch(levels[0]) for _ in range(threads))
 
-    def _run(self, function: Any, level: Level, *arguments: Any) -> None:
-        worth = 1 + level.height * level.width // PIXELS_PER_THREAD
-        run_shared(function, min(self.threads, worth), level, *arguments)
+        def match(sources: tuple[Array, ...]) -> tuple[Array, Array, Array]:
+            outputs = (
+                np.empty(shape, np.float32),
+                np.empty(shape, np.uint8),
+                np.empty(shape, np.uint8),
+            )
+            job = Job(
+                (sources * 2)[:4], *shared, outputs, np.zeros(1, np.int64), np.zeros(1, np.int64)
+            )
+            # A thread that wakes late finds no task left, so none needs to be waited for.
+            for scratch in others:
+                in_background(run_schedule, schedule, job, scratch)
+            run_schedule(schedule, job, mine)
+            return outputs
 
-    def _runs(self, pixels: int) -> Array:
-        return self._reused("runs", (pixels, regions.RUN_COLUMNS), np.int32)
+        return match
 
-    def fill_pyramid(self, levels: Sequence[Level], sources: tuple[Array, ...]) -> Array:
-        """Returns each source's brightness."""
-        brightness = np.zeros(4, np.int64)
-        padded = [*levels, *[levels[-1]] * (MAX_LEVELS - len(levels))]
-        run_shared(
-            pyramid.fill_pyramid,
-            min(self.threads, len(sources), 1 + sources[0].size // PIXELS_PER_THREAD),
-            (sources * 2)[:4],
-            len(sources),
-            tuple(level.images for level in padded),
-            tuple(level.means for level in padded),
-            len(levels),
-            brightness,
+    def _scratch(self, level: Level) -> Scratch:
+        span, vectors = level.highest - level.lowest + 1, level.width // LANES + 2
+        tile = TileScratch(
+            volumes=self.zeros((3, (MAX_CANDIDATES * LANES + 5) * LANES), np.uint8),
+            guide=self.zeros((GUIDE_SQUARES, LANES, LANES), np.uint8),
+            vectors=self.zeros((MAX_CANDIDATES + 1, LANES), np.uint8),
+            votes=self.zeros((span,), np.int32),
+            candidates=self.zeros((span,), np.int32),
+            masks=self.zeros((3, LANES), np.int64),
         )
-        return brightness
-
-    def describe(self, level: Level, brightness: Array, classes: Array, tuning: Tuning) -> None:
-        self._run(census.describe, level, brightness, classes, tuning)
-
-    def measure_row_offset(self, level: Level, coarser: Level) -> None:
-        drift.measure_row_offset(level, coarser)
-
-    def match(self, level: Level, coarser: Level, classes: Array, tuning: Tuning) -> None:
-        threads, span = self.threads, level.highest - level.lowest + 1
-        scratch = tiles.Scratch(
-            self._reused("volumes", (threads, 3, (MAX_CANDIDATES * LANES + 5) * LANES), np.uint8),
-            self._reused("guide", (threads, GUIDE_SQUARES, LANES, LANES), np.uint8),
-            self._reused("vectors", (threads, MAX_CANDIDATES + 1, LANES), np.uint8),
-            self._reused("lists", (threads, 2, span + LANES), np.int32),
-            self._reused("masks", (threads, 3, LANES), np.int64),
+        return Scratch(
+            tile,
+            claims=self.zeros((3, vectors * LANES), np.int32),
+            row=self.zeros((vectors * LANES,), np.int16),
+            starts=self.zeros((2, 2, vectors), np.int64),
+            counts=self.zeros((drift.COUNTS,), np.int64),
         )
-        worth = 1 + level.height * level.width // TILE_PIXELS_PER_THREAD
-        run_shared(tiles.match_tiles, min(threads, worth), level, coarser, classes, tuning, scratch)
 
-    def validate(self, level: Level, coarser: Level, tuning: Tuning) -> None:
-        claims = self._reused(
-            "claims", (self.threads, 3, (level.width // LANES + 2) * LANES), np.int32
-        )
-        self._run(validation.validate, level, coarser, tuning, claims)
-        speckles.remove_speckles(level, tuning, self._runs(level.height * level.width))
-
-    def bequeath(self, level: Level, classes: Array) -> None:
-        self._run(refinement.bequeath, level, classes)
-
-    def finish(self, level: Level) -> tuple[Array, Array, Array]:
-        """Disparity in px, confidence and reason: new arrays, which the caller may keep."""
-        shape = (level.height, level.width)
-        outputs = np.empty(shape, np.float32), np.empty(shape, np.uint8), np.empty(shape, np.uint8)
-        self._run(refinement.finish, level, *outputs)
-        return outputs
+    def _runs_for(self, pixels: int) -> Array:
+        if len(self._runs) < pixels:
+            self._runs = np.empty((pixels, RUN_COLUMNS), np.int32)
+        return self._runs
 
     def reproject(self, disparity: Array, stride: int, matrix: Array, range_m: float) -> Array:
         """Every stride-th pixel's point. `matrix`, 4 x 4, acts on (column, row, disparity, 1)."""
@@ -110,4 +112,4 @@ class CpuKernels:
         """Rows of extents, one for each connected region of similar int16 `key`."""
         margins = ((PAD_Y, PAD_Y), (PAD_X, 2 * LANES))
         padded = np.pad(key, margins, constant_values=NO_DISPARITY)
-        return points.measure_regions(padded, tolerance, xyz, height_m, self._runs(key.size))
+        return points.measure_regions(padded, tolerance, xyz, height_m, self._runs_for(key.size))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import helper
+from ...results import Array
 from ..layout import CENSUS_PLANES, NO_DISPARITY, PAD_X, PAD_Y, SUBPIXELS, Level
 from .simd import count_bits, load, spread, store
 
@@ -10,14 +11,16 @@ MAX_OFFSET = 3  # px, with one more row searched on each side
 GRID = 10  # samples along each side of the image
 PATCH = 32  # px along a row
 MIN_SAMPLES = 6
+COUNTS = 2 * (MAX_OFFSET + 1) * (SUBPIXELS + 1) + 2  # a cost for each row, and a histogram
 
 
-@kernel
-def measure_row_offset(level: Level, coarser: Level) -> None:
+@helper
+def measure_row_offset(level: Level, coarser: Level, counts: Array, lanes: Array) -> None:
     """Set `level.row_offset` to the median of the offsets at which patches match best."""
     features, reach = level.features, MAX_OFFSET + 1
-    costs, lanes = np.empty(2 * reach + 1, np.int64), np.empty(64, np.uint8)
-    offsets, count = np.zeros(2 * reach * SUBPIXELS + 1, np.int64), 0
+    costs, offsets, count = counts[: 2 * reach + 1], counts[2 * reach + 1 :], 0
+    for index in range(len(offsets)):
+        offsets[index] = 0
     for sample in range(GRID * GRID):
         y = (2 * (sample // GRID) + 1) * level.height // (2 * GRID)
         x = (2 * (sample % GRID) + 1) * level.width // (2 * GRID)

@@ -6,10 +6,10 @@ every disparity, drops out, and texture fainter than one grey level is not round
 
 import numpy as np
 
-from ...jit import helper, kernel
+from ...jit import helper
 from ...results import Array
-from ..layout import LABEL, LANES, PAD_X, PAD_Y
-from .simd import claim, convert, greater, lesser, load, spread, store, where
+from ..layout import LABEL, LANES, PAD_X, PAD_Y, Level
+from .simd import convert, greater, lesser, load, spread, store, where
 
 FRACTION_BITS = 4  # of the 16-bit means
 AROUND = ((-2, -1), (-1, 2), (2, 1), (1, -2), (-1, -1), (-1, 1), (1, 1), (1, -1))
@@ -65,40 +65,23 @@ def _copy(source: Array, target: Array) -> int:
     return 16 * total // max(seen, 1)
 
 
-@kernel
-def fill_pyramid(
-    queue: Array,
-    _: int,
-    sources: tuple[Array, Array, Array, Array],
-    count: int,
-    images: tuple[Array, ...],
-    means: tuple[Array, ...],
-    depth: int,
-    brightness: Array,
-) -> None:
-    """The first `count` of `sources`: the left and right images, then their labels.
-
-    `images` and `means` are always MAX_LEVELS long, so that one compilation serves any `depth`.
-    """
-    while True:
-        task = claim(queue)
-        if task >= count:
-            return
-        eye, plane = task % 2, task // 2
-        height, width = sources[task].shape
-        brightness[task] = _copy(sources[task], images[0][eye, plane])
-        for level in range(1, depth):
-            finer, target = images[level - 1][eye, plane], images[level][eye, plane]
-            height, width = (height + 1) // 2, (width + 1) // 2
-            if plane == LABEL:
-                for y in range(height):
-                    given, row = finer[PAD_Y + 2 * y, PAD_X:], target[PAD_Y + y, PAD_X:]
-                    for x in range(width):
-                        row[x] = given[2 * x]
+@helper
+def fill_pyramid(source: Array, eye: int, plane: int, levels: tuple[Level, ...], depth: int) -> int:
+    """One eye's image or labels into every level. Returns its brightness."""
+    brightness = _copy(source, levels[0].images[eye, plane])
+    for index in range(1, depth):
+        level, finer = levels[index], levels[index - 1].images[eye, plane]
+        target, height, width = level.images[eye, plane], level.height, level.width
+        if plane == LABEL:
+            for y in range(height):
+                given, row = finer[PAD_Y + 2 * y, PAD_X:], target[PAD_Y + y, PAD_X:]
+                for x in range(width):
+                    row[x] = given[2 * x]
+        else:
+            if index == 1:
+                _halve(finer, level.means[eye], height, width, FRACTION_BITS)
             else:
-                if level == 1:
-                    _halve(finer, means[level][eye], height, width, FRACTION_BITS)
-                else:
-                    _halve(means[level - 1][eye], means[level][eye], height, width, 0)
-                _keep_detail(means[level][eye], target, height, width, level)
-            _repeat_edges(target, height, width)
+                _halve(levels[index - 1].means[eye], level.means[eye], height, width, 0)
+            _keep_detail(level.means[eye], target, height, width, index)
+        _repeat_edges(target, height, width)
+    return brightness

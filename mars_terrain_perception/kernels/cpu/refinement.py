@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...jit import helper, inline
 from ...results import Array
 from ..layout import (
     COARSER,
@@ -16,8 +16,8 @@ from ..layout import (
     TAG,
     Level,
 )
-from .census import ROWS_PER_TASK, by_class, distance
-from .simd import Lanes, claim, divide, greater, lesser, load, spread, store, sub_clamped, where
+from .census import by_class, distance
+from .simd import Lanes, divide, greater, lesser, load, spread, store, sub_clamped, where
 
 SAME_SURFACE = 24  # in 1/16 px
 STRONG_EDGE = 44  # of amplified detail
@@ -40,53 +40,45 @@ def _smoothed(level: Level, row: int, column: int) -> Lanes:
     return where(here == NO_DISPARITY, here, greater(lesser(here + mean, high), low))
 
 
-@kernel
-def bequeath(queue: Array, _: int, level: Level, classes: Array) -> None:
+@helper
+def bequeath(level: Level, rows: tuple[int, int], classes: Array) -> None:
     """Offer the finer level those matches whose window holds one class and no strong edge.
 
     An edge's disparity spreads over its whole window, and would put a halo around each rock
     and above the horizon.
     """
     detail, features = level.images[0, GREY], level.features
-    while True:
-        first = claim(queue) * ROWS_PER_TASK
-        if first >= level.height:
-            return
-        for row in range(PAD_Y + first, PAD_Y + min(first + ROWS_PER_TASK, level.height)):
-            for column in range(PAD_X, PAD_X + level.width, LANES):
-                tag, contrast = load(features, (0, row, TAG, column)), spread(0, np.uint8)
-                for dy in range(-2, 3):
-                    for dx in range(-2, 3):
-                        around = load(detail, (row + dy * 2, column + dx * 2))
-                        contrast = greater(contrast, distance(around, spread(128, np.uint8)))
-                foreign, least = spread(0, np.uint8), by_class(tag, classes, LEAST_SUPPORT)
-                for dy, dx in ((-2, 0), (2, 0), (0, -2), (0, 2)):
-                    foreign = foreign | (load(features, (0, row + dy, TAG, column + dx)) ^ tag)
-                smooth = _smoothed(level, row, column)
-                calm = (least >= COARSER) | (contrast <= STRONG_EDGE)
-                usable = calm & (foreign == 0) & (smooth != NO_DISPARITY)
-                store(level.heritage, (row, column), where(usable, smooth * 2, NO_DISPARITY))
+    for row in range(PAD_Y + rows[0], PAD_Y + rows[1]):
+        for column in range(PAD_X, PAD_X + level.width, LANES):
+            tag, contrast = load(features, (0, row, TAG, column)), spread(0, np.uint8)
+            for dy in range(-2, 3):
+                for dx in range(-2, 3):
+                    around = load(detail, (row + dy * 2, column + dx * 2))
+                    contrast = greater(contrast, distance(around, spread(128, np.uint8)))
+            foreign, least = spread(0, np.uint8), by_class(tag, classes, LEAST_SUPPORT)
+            for dy, dx in ((-2, 0), (2, 0), (0, -2), (0, 2)):
+                foreign = foreign | (load(features, (0, row + dy, TAG, column + dx)) ^ tag)
+            smooth = _smoothed(level, row, column)
+            calm = (least >= COARSER) | (contrast <= STRONG_EDGE)
+            usable = calm & (foreign == 0) & (smooth != NO_DISPARITY)
+            store(level.heritage, (row, column), where(usable, smooth * 2, NO_DISPARITY))
 
 
-@kernel
+@helper
 def finish(
-    queue: Array, _: int, level: Level, disparity_px: Array, confidence: Array, reason: Array
+    level: Level, rows: tuple[int, int], outputs: tuple[Array, Array, Array], smooth: Array
 ) -> None:
-    smooth = np.empty(level.width + LANES, np.int16)
-    while True:
-        first = claim(queue) * ROWS_PER_TASK
-        if first >= level.height:
-            return
-        for y in range(first, min(first + ROWS_PER_TASK, level.height)):
-            row = PAD_Y + y
-            for x in range(0, level.width, LANES):
-                store(smooth, (x,), _smoothed(level, row, PAD_X + x))
-            output, reasons, confidences = disparity_px[y], reason[y], confidence[y]
-            causes, strengths = level.reason[row, PAD_X:], level.confidence[row, PAD_X:]
-            for x in range(level.width):
-                value = np.float32(smooth[x]) * np.float32(1 / SUBPIXELS)
-                output[x] = np.float32(np.nan) if smooth[x] == NO_DISPARITY else value
-            for x in range(level.width):
-                reasons[x] = causes[x]
-            for x in range(level.width):
-                confidences[x] = 0 if causes[x] else min(max(8 * strengths[x], 1), 255)
+    disparity_px, confidence, reason = outputs
+    for y in range(rows[0], rows[1]):
+        row = PAD_Y + y
+        for x in range(0, level.width, LANES):
+            store(smooth, (x,), _smoothed(level, row, PAD_X + x))
+        output, reasons, confidences = disparity_px[y], reason[y], confidence[y]
+        causes, strengths = level.reason[row, PAD_X:], level.confidence[row, PAD_X:]
+        for x in range(level.width):
+            value = np.float32(smooth[x]) * np.float32(1 / SUBPIXELS)
+            output[x] = np.float32(np.nan) if smooth[x] == NO_DISPARITY else value
+        for x in range(level.width):
+            reasons[x] = causes[x]
+        for x in range(level.width):
+            confidences[x] = 0 if causes[x] else min(max(8 * strengths[x], 1), 255)

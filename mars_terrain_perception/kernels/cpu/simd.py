@@ -321,17 +321,6 @@ def transpose(_: Any, source: Any, index: Any, target: Any, target_index: Any, p
 
 
 @_intrinsic
-def claim(_: Any, queue: Any) -> Any:
-    """The next task number from a queue that threads share."""
-
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        counter = context.make_array(queue)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
-
-    return types.int64(queue), lower
-
-
-@_intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(bits), lambda _, builder, __, values: builder.cttz(
         values[0], cgutils.false_bit

@@ -1,10 +1,8 @@
 """Dropping patches of disparity that chance could have made."""
 
-import numpy as np
-
-from ...jit import helper, kernel
+from ...jit import helper
 from ...results import Array
-from ..layout import COARSER, LANES, NO_DISPARITY, PAD_X, SUPPORT, Level, Reason, Tuning
+from ..layout import COARSER, NO_DISPARITY, PAD_X, SUPPORT, Level, Reason, Tuning
 from .regions import AREA, LEFT, LOST, PROBES, REGION, RIGHT, ROW, START, STOP, WEIGHT, find_regions
 
 TYPICAL_WEIGHT = 10  # of a pixel
@@ -24,14 +22,14 @@ def _erase(level: Level, runs: Array, run: int) -> None:
         ).value
 
 
-@kernel
-def remove_speckles(level: Level, tuning: Tuning, runs: Array) -> None:
+@helper
+def remove_speckles(level: Level, tuning: Tuning, runs: Array, starts: Array) -> None:
     """A patch weighs its area times its evidence.
 
     A real object stands before ground that matched too. A chance fit on something out of
     range is an island, and must weigh more to stay.
     """
-    disparity, starts = level.disparity, np.zeros((2, 2, level.width // LANES + 1), np.int64)
+    disparity = level.disparity
     count = find_regions(disparity, level.height, level.width, SAME_PATCH, runs, starts)
     min_area, factor = tuning.speckle_px, tuning.island_factor
     least, beyond_doubt = min_area * TYPICAL_WEIGHT, BEYOND_DOUBT * min_area
@@ -45,14 +43,9 @@ def remove_speckles(level: Level, tuning: Tuning, runs: Array) -> None:
         if runs[region, AREA] < min_area:
             _erase(level, runs, run)
     for run in range(count):
-        region, row, start, stop = (
-            runs[run, REGION],
-            runs[run, ROW],
-            runs[run, START],
-            runs[run, STOP],
-        )
+        region, row = runs[run, REGION], runs[run, ROW]
         if min_area <= runs[region, AREA] < beyond_doubt:
-            for column in range(start, stop):
+            for column in range(runs[run, START], runs[run, STOP]):
                 sharp = level.features[0, row, SUPPORT, column] < COARSER
                 runs[region, WEIGHT] += level.confidence[row, column] - sharp * SHARP_CHANCE
             for column in (runs[region, LEFT] - PROBE_PX, runs[region, RIGHT] - 1 + PROBE_PX):

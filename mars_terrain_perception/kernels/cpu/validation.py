@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import helper, inline, kernel
+from ...jit import helper, inline
 from ...results import Array
 from ..layout import (
     BLANK,
@@ -20,12 +20,10 @@ from ..layout import (
     Tuning,
 )
 from .candidates import right_row
-from .census import ROWS_PER_TASK
 from .simd import (
     LANE_NUMBERS,
     Lanes,
     average,
-    claim,
     convert,
     doubled,
     lesser,
@@ -90,40 +88,36 @@ def _evidence_around(level: Level, y: int, column: int) -> Lanes:
     return lesser(average(above, below), lesser(above, below) + 3)
 
 
-@kernel
+@helper
 def validate(
-    queue: Array, thread: int, level: Level, coarser: Level, tuning: Tuning, claims: Array
+    level: Level, coarser: Level, rows: tuple[int, int], tuning: Tuning, claims: Array
 ) -> None:
     """Give each pixel its reason. Where the support is wide, take the coarser level's match."""
     wide = COARSER if tuning.inherits else 255
-    while True:
-        first = claim(queue) * ROWS_PER_TASK
-        if first >= level.height:
-            return
-        for y in range(first, min(first + ROWS_PER_TASK, level.height)):
-            _claim_right_pixels(level, y, claims[thread])
-            row = PAD_Y + y
-            for x in range(0, level.width, LANES):
-                at, column = (row, PAD_X + x), PAD_X + x
-                disparity, reason = load(level.disparity, at), load(level.reason, at)
-                evidence = _evidence_around(level, y, column)
-                support = load(level.features, (0, row, SUPPORT, column))
-                tag = load(level.features, (0, row, TAG, column))
-                winner = load(claims, (thread, 0, x))
-                mismatch = sub_clamped(convert(winner, np.int16), disparity)
-                lost = (reason == 0) & ((mismatch > MAX_MISMATCH) | (mismatch < -MAX_MISMATCH))
-                reason = where(lost, Reason.OCCLUDED.value, reason)
-                tag = where((winner < 0) & (disparity != NO_DISPARITY), UNSEEN, tag)
-                reason = where(evidence < tuning.min_evidence, Reason.NO_MATCH.value, reason)
-                reason = where(support == BLANK, Reason.NO_TEXTURE.value, reason)
-                there = (PAD_Y + y // 2, PAD_X + x // 2)
-                heritage = doubled(load(coarser.heritage, there))
-                unsure = (reason != 0) | (evidence < tuning.min_evidence + SURE_MARGIN)
-                grown = unsure & (support >= wide) & (heritage != NO_DISPARITY)
-                disparity, reason = where(grown, heritage, disparity), where(grown, 0, reason)
-                evidence = where(grown, doubled(load(coarser.confidence, there)) >> 1, evidence)
-                reason = where(tag == UNSEEN, Reason.OUT_OF_VIEW.value, reason)
-                store(level.reason, at, reason)
-                store(level.confidence, at, evidence)
-                store(level.disparity, at, where(reason == 0, disparity, NO_DISPARITY))
-            store(level.disparity, (row, PAD_X + level.width), spread(NO_DISPARITY, np.int16))
+    for y in range(rows[0], rows[1]):
+        _claim_right_pixels(level, y, claims)
+        row = PAD_Y + y
+        for x in range(0, level.width, LANES):
+            at, column = (row, PAD_X + x), PAD_X + x
+            disparity, reason = load(level.disparity, at), load(level.reason, at)
+            evidence = _evidence_around(level, y, column)
+            support = load(level.features, (0, row, SUPPORT, column))
+            tag = load(level.features, (0, row, TAG, column))
+            winner = load(claims, (0, x))
+            mismatch = sub_clamped(convert(winner, np.int16), disparity)
+            lost = (reason == 0) & ((mismatch > MAX_MISMATCH) | (mismatch < -MAX_MISMATCH))
+            reason = where(lost, Reason.OCCLUDED.value, reason)
+            tag = where((winner < 0) & (disparity != NO_DISPARITY), UNSEEN, tag)
+            reason = where(evidence < tuning.min_evidence, Reason.NO_MATCH.value, reason)
+            reason = where(support == BLANK, Reason.NO_TEXTURE.value, reason)
+            there = (PAD_Y + y // 2, PAD_X + x // 2)
+            heritage = doubled(load(coarser.heritage, there))
+            unsure = (reason != 0) | (evidence < tuning.min_evidence + SURE_MARGIN)
+            grown = unsure & (support >= wide) & (heritage != NO_DISPARITY)
+            disparity, reason = where(grown, heritage, disparity), where(grown, 0, reason)
+            evidence = where(grown, doubled(load(coarser.confidence, there)) >> 1, evidence)
+            reason = where(tag == UNSEEN, Reason.OUT_OF_VIEW.value, reason)
+            store(level.reason, at, reason)
+            store(level.confidence, at, evidence)
+            store(level.disparity, at, where(reason == 0, disparity, NO_DISPARITY))
+        store(level.disparity, (row, PAD_X + level.width), spread(NO_DISPARITY, np.int16))

@@ -31,7 +31,12 @@ def matcher() -> None:
     real, simulated = data.navcam_result("0718"), data.mars_shot(0).frame
     segmenter, rows = TerrainSegmenter(), []
     for (width, height, count), (name, pair) in itertools.product(
-        SIZES, (("sol 718", real), ("simulated", simulated))
+        SIZES,
+        (
+            ("sol 718", real),
+            ("simulated", simulated),
+            ("Motorcycle", data.middlebury()["Motorcycle"]),
+        ),
     ):
         images = [
             cv2.resize(i, (width, height), interpolation=cv2.INTER_AREA)

@@ -76,7 +76,7 @@ def _draw_classes(axes: Any, result: Result, grey: Array) -> None:
 
 def _draw_rocks(axes: Any, result: Result, grey: Array, rover: RoverSettings) -> None:
     rocks = result.rocks or []
-    title = f"(b) {len(rocks)} rocks within {result.trusted_range_m:.0f} m: width by height"
+    title = f"(b) Rocks within {result.trusted_range_m:.0f} m ({len(rocks)}): width by height"
     _show(axes, title, grey, result)
     captions: list[tuple[float, float]] = []
     width, height = result.rig.width, result.rig.height

@@ -52,8 +52,12 @@ class CpuKernels:
         """A function from images, and labels if any, to new disparity, confidence and reason."""
         shape, depth = (levels[0].height, levels[0].width), len(levels)
         schedule = make_schedule(plan, levels, 4 if tunings[0].labelled else 2)
-        padded = [(*items, *[items[-1]] * (MAX_LEVELS - depth)) for items in (levels, tunings)]
-        shared = *padded, depth, classes, np.zeros(4, np.int64), self._runs_for(math.prod(shape))
+        spare = MAX_LEVELS - depth
+        all_levels, all_tunings = (
+            (*levels, *[levels[-1]] * spare),
+            (*tunings, *[tunings[-1]] * spare),
+        )
+        runs = self._runs_for(math.prod(shape))
         threads = min(self.threads, 1 + math.prod(shape) // PIXELS_PER_THREAD)
         mine, *others = (self._scratch(levels[0]) for _ in range(threads))
 
@@ -63,8 +67,19 @@ class CpuKernels:
                 np.empty(shape, np.uint8),
                 np.empty(shape, np.uint8),
             )
+            brightness, claimed, done = np.zeros((3, 8), np.int64)
+            four = (sources * 2)[:4]
             job = Job(
-                (sources * 2)[:4], *shared, outputs, np.zeros(1, np.int64), np.zeros(1, np.int64)
+                four,
+                all_levels,
+                all_tunings,
+                depth,
+                classes,
+                brightness,
+                runs,
+                outputs,
+                claimed,
+                done,
             )
             # A thread that wakes late finds no task left, so none needs to be waited for.
             for scratch in others:

@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
 class Job(NamedTuple):
     """What all threads share. The tuples have fixed lengths, so that one compilation serves all."""
 
-    sources: tuple[Array, Array, Array, Array]  # the left and right images, then their labels
+    sources: tuple[Array, ...]  # the left and right images, then their labels
     levels: tuple[Level, ...]
     tunings: tuple[Tuning, ...]
     depth: int
@@ -47,8 +47,8 @@ class Job(NamedTuple):
     brightness: Array  # int64, of each source
     runs: Array
     outputs: tuple[Array, Array, Array]
-    claimed: Array  # int64 [1]: tasks taken, and
-    done: Array  # tasks finished
+    claimed: Array  # counters of the tasks taken
+    done: Array  # and finished
 
 
 def make_schedule(plan: Sequence[tuple[Step, int]], levels: Sequence[Level], sources: int) -> Array:

@@ -45,6 +45,7 @@ FEWEST_PIXELS, SAMPLES = 8, 16  # of a block
 CHANCE_BITS = 16
 MARGIN_QUARTER_BITS = 9  # for each sample; a disparity this near the best is its rival
 MAX_RIVALS = 8
+EQUAL_QUARTER_BITS = 4  # and one this near may as well be the best
 
 
 @inline
@@ -94,7 +95,7 @@ def _score(level: Level, top: int, left: int, samples: Array, scores: Array) -> 
 
 @inline
 def _vote(scores: Array, best: int, weight: int, votes: Array, span: int) -> bool:
-    """If the best disparity is new and has few rivals, vote for it and for them.
+    """If the best disparity is new and has few rivals, vote for it and for its equals.
 
     Alone, one period of a repeating pattern would pass the uniqueness check.
     """
@@ -111,7 +112,9 @@ def _vote(scores: Array, best: int, weight: int, votes: Array, span: int) -> boo
         if votes[near]:
             return False
     for chunk in range(chunks):
-        lanes = mask_bits(load(scores, (chunk, 0)) < limit)
+        lanes = mask_bits(
+            load(scores, (chunk, 0)) < min(best + EQUAL_QUARTER_BITS * weight // 4, limit)
+        )
         while lanes:
             votes[span - 1 - chunk * LANES - lowest_bit(lanes)] += weight
             lanes &= lanes - 1

@@ -61,6 +61,7 @@ setup(
             f"mars-perception = {NAME}.cli.main:main",
             "mars-train = offline_training.cli:main",
             f"perception_node = {NAME}.ros.perception:main",
+            f"planner_node = {NAME}.ros.planner:main",
             f"simulated_camera = {NAME}.ros.simulated_camera:main",
         ]
     },

@@ -7,21 +7,24 @@ from llvmlite.binding import get_host_cpu_name
 
 from mars_terrain_perception.jit import available_cores
 
-from . import accuracy, semantics, small_things, speed
+from . import accuracy, semantics, small_things, speed, traverse
 
 PARTS = {
     "speed": speed.matcher,
     "growth": speed.growth,
     "pipeline": speed.pipeline,
+    "map": speed.map_and_plan,
     "accuracy": accuracy.against_sgbm,
     "real": accuracy.real_pairs,
     "semantics": semantics.paper_claim,
     "small": small_things.against_full_search,
+    "traverse": traverse.closed_loop,
 }
 
-if unknown := set(sys.argv[1:]) - set(PARTS):
-    sys.exit(f"unknown part {sorted(unknown)}; known: {', '.join(PARTS)}")
-cv2.setNumThreads(available_cores())
-print(f"{available_cores()} cores of {get_host_cpu_name()}, OpenCV {cv2.__version__}")
-for part in sys.argv[1:] or PARTS:
-    PARTS[part]()
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"unknown part {sorted(unknown)}; known: {', '.join(PARTS)}")
+    cv2.setNumThreads(available_cores())
+    print(f"{available_cores()} cores of {get_host_cpu_name()}, OpenCV {cv2.__version__}")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -4,12 +4,13 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 
-from mars_terrain_perception import Pipeline, StereoMatcher, read_pair
+from mars_terrain_perception import Pipeline, Planner, StereoMatcher, load_settings, read_pair
 from mars_terrain_perception.terrain import TerrainSegmenter
 
 from . import data
@@ -113,3 +114,37 @@ def pipeline() -> None:
     rows.append(["`Pipeline.process`", all_ms / len(frames), sgbm_ms / all_ms])
     rows.append(["`mars-perception run`", command_ms, sgbm_ms / len(frames) / command_ms])
     table("Pipeline speed", ["Step", "ms", "Times SGBM's"], rows)
+
+
+def map_and_plan() -> None:
+    """A posed frame into a 20 m map of 10 cm cells, and plans across that map."""
+    settings, scene = (
+        load_settings(changes={"map.range_m": 10}),
+        data.make_scene(data.FIRST_UNTUNED_SEED),
+    )
+    shots = [
+        data.photograph(scene, data.navcam(), data.Mount(0.5 * i, 0, 5 * i, pitch_deg=30))
+        for i in range(6)
+    ]
+    frames = [replace(s.frame, odom_from_camera=s.world_from_camera) for s in shots]
+    ours, peer = Pipeline(settings), sgbm(256)
+    updates_ms = [ours.process(frame).timings_ms["map"] for frame in frames * 4]
+    cost_map = ours.process(frames[-1]).cost_map
+    (sgbm_ms,) = median_ms([partial(peer.compute, frames[0].left, frames[0].right)], 3)
+    cost, grid = cost_map.cost, cost_map.grid
+    walled = cost.copy()
+    walled[:, -15] = 100
+    plans = (
+        partial(Planner(settings).plan, cells, grid, (2.5, 0, 0), (12, 3))
+        for cells in (cost, walled)
+    )
+    taken_ms = [
+        float(np.median(updates_ms)),
+        *median_ms(list(plans), 11),
+    ]
+    steps = ("Map update, with rocks", "Plan", "Plan with no way through")
+    table(
+        "Map and plan",
+        ["Step", "ms", "Times SGBM's"],
+        [[s, ms, sgbm_ms / ms] for s, ms in zip(steps, taken_ms, strict=True)],
+    )

@@ -1,4 +1,4 @@
-"""Start the perception node and, with demo:=true, a simulated camera that feeds it."""
+"""Start the perception and planner nodes and, with demo:=true, a simulated camera."""
 
 from pathlib import Path
 
@@ -33,12 +33,13 @@ def generate_launch_description() -> LaunchDescription:
                 "namespace", default_value="", description="Holds the camera's left/ and right/"
             ),
             DeclareLaunchArgument(
-                "params_file", default_value=str(defaults), description="The node's parameters"
+                "params_file", default_value=str(defaults), description="Both nodes' parameters"
             ),
             DeclareLaunchArgument(
                 "demo", default_value="false", description="Feed the node from a simulated camera"
             ),
             node("perception_node", parameters=[LaunchConfiguration("params_file")]),
+            node("planner_node", parameters=[LaunchConfiguration("params_file")]),
             node("simulated_camera", condition=IfCondition(LaunchConfiguration("demo"))),
         ]
     )

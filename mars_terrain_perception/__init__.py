@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "errors",
     "Pipeline": "pipeline",
+    "Planner": "planning",
     "Reason": "kernels.layout",
     "Settings": "settings",
     "StereoFrame": "camera.frame",
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .kernels.layout import Reason as Reason
     from .pipeline import Pipeline as Pipeline
+    from .planning import Planner as Planner
     from .settings import Settings as Settings
     from .settings import load_settings as load_settings
     from .stereo import StereoMatcher as StereoMatcher

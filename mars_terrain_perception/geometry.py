@@ -1,23 +1,34 @@
 """Where the ground is: the map frame, and the smooth surface that rocks and steps stand out of."""
 
+import math
+
 import cv2
 import numpy as np
 
 from .kernels.cpu import CpuKernels
-from .kernels.layout import COUNT, SUM
 from .results import SURE, Array, Grid, Ground, Match, Rig, Surface
-from .settings import MapSettings, RoverSettings
+from .settings import RoverSettings, Settings
 
 DISPARITY_NOISE_PX = 0.25
 MAX_RANGE_ERROR_M = 0.15
+MIN_STEP_PX = 8
 MAX_GROUND_TILT_DEG = 65  # from the image's up; a plane that faces the camera more may be a wall
+FINEST_FOCAL_PX = 600  # finer sampling adds nothing to cells of centimetres
+SLOPE_WINDOW_RADII = 1.7
+SLOPE_OUTLIER_M = 0.2  # loose, so that a crater's rim counts and a boulder does not
+WEAK_WINDOW_PX, WEAK_SPAN_M = 16, 0.8
 FIT_CELL_M = 0.2
 FIT_WINDOWS_M = (3.0, 1.0)  # of a box filter that is applied twice
 OUTLIER_HEIGHTS_M = (0.25, 0.1, 0.05, 0.04)  # for each round of the fit
 
 
-def trusted_range_m(rig: Rig) -> float:
-    """How far out a point still falls in about the right cell."""
+def trusted_range_m(rig: Rig, settings: Settings) -> float:
+    """How far out a point falls in about the right cell, and a step at the limit shows."""
+    resolved_m = rig.focal_px * settings.rover.max_step_m / MIN_STEP_PX
+    return min(_placed_range_m(rig), resolved_m, settings.map.range_m)
+
+
+def _placed_range_m(rig: Rig) -> float:
     return float(np.sqrt(MAX_RANGE_ERROR_M * rig.focal_px * rig.baseline_m / DISPARITY_NOISE_PX))
 
 
@@ -42,9 +53,9 @@ def find_ground(
         plane: Array | None = -rover_from_camera[2]
         gravity = None if gravity is None else gravity @ rover_from_camera[:3, :3]
     else:
-        stride = max(1, round(np.sqrt(disparity.size / 3000)))
+        stride = max(1, round(np.sqrt(disparity.size / 1500)))
         points = kernels.reproject(disparity, stride, point_from_disparity(rig), np.inf)
-        points = points[points[..., 2] < trusted_range_m(rig)]
+        points = points[points[..., 2] < _placed_range_m(rig)]
         plane = _nearest_plane(points, np.array([0, -1, 0]) if gravity is None else gravity)
     if plane is None:
         return None
@@ -64,13 +75,13 @@ def _nearest_plane(points: Array, about_up: Array) -> Array | None:
     points = points.astype(float)
     range_m = np.linalg.norm(points, axis=1)
     weights = np.minimum(np.quantile(range_m, 0.3) / range_m, 1) ** 3
-    picks = np.random.default_rng(0).choice(len(points), (3, 128), p=weights / weights.sum())
+    picks = np.random.default_rng(0).choice(len(points), (3, 96), p=weights / weights.sum())
     a, b, c = points[picks]
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
     normals *= -np.sign((normals * a).sum(axis=1, keepdims=True))
     heights = -(normals * a).sum(axis=1)
-    inliers = np.abs(normals @ points.T + heights[:, None]) < 0.015 * range_m
+    inliers = np.abs(np.einsum("ik,jk->ij", normals, points) + heights[:, None]) < 0.015 * range_m
     level = normals @ about_up > np.cos(np.radians(MAX_GROUND_TILT_DEG))
     support = (inliers @ weights) * level
     best = int(support.argmax())
@@ -84,41 +95,35 @@ def _nearest_plane(points: Array, about_up: Array) -> Array | None:
     return np.append(normal, -normal @ np.average(points, axis=0, weights=chosen))
 
 
-def map_grid(settings: MapSettings) -> Grid:
-    return Grid(settings.cell_m, 2 * round(settings.range_m / settings.cell_m))
-
-
 def fit_surface(
     kernels: CpuKernels,
     match: Match,
     rig: Rig,
-    ground: Ground,
-    settings: MapSettings,
-    body: tuple[Array, RoverSettings] | None,
+    local_from_camera: Array,
+    grid: Grid,
+    settings: Settings,
+    rover_from_camera: Array | None,
+    body_mask: Array | None,
 ) -> Surface:
-    """`body` is rover_from_camera and the rover's size, where both are known."""
-    stride = max(
-        1, round(rig.focal_px / 600)
-    )  # finer sampling adds nothing to cells of centimetres
-    range_m = min(trusted_range_m(rig), settings.range_m)
-    matrix = ground.map_from_camera @ point_from_disparity(rig)
-    points = kernels.reproject(match.disparity, stride, matrix, range_m)
-    # A weak match has about four times the error, and so half the range.
+    """The local frame is level, with its origin on the ground under the camera."""
+    stride = max(1, round(rig.focal_px / FINEST_FOCAL_PX))
+    range_m, rover = trusted_range_m(rig, settings), settings.rover
+    points = kernels.reproject(
+        match.disparity, stride, local_from_camera @ point_from_disparity(rig), range_m
+    )
     sure = match.confidence[::stride, ::stride] >= SURE
-    points[~sure & (points[..., 0] ** 2 + points[..., 1] ** 2 > trusted_range_m(rig) ** 2 / 4)] = (
-        np.nan
-    )
-    if body:
-        _remove_body(points, body[0] @ np.linalg.inv(ground.map_from_camera), body[1])
+    # A weak match averages over a wide window, which at a low angle could span a whole pit.
+    height_m = float(local_from_camera[2, 3])
+    weak_range2 = WEAK_SPAN_M / WEAK_WINDOW_PX * rig.focal_y_px * height_m - height_m**2
+    kernels.drop_weak_beyond(points, sure, math.sqrt(max(weak_range2, 0)))
+    if body_mask is not None:
+        points[body_mask[::stride, ::stride]] = np.nan
+    if rover_from_camera is not None and rover.body_width_m:
+        _remove_body(points, rover_from_camera @ np.linalg.inv(local_from_camera), rover)
 
-    grid, coarse = (
-        map_grid(settings),
-        Grid(FIT_CELL_M, 2 * int(np.ceil(settings.range_m / FIT_CELL_M))),
-    )
-    bins = kernels.bin_into_cells(points, points[..., 2], coarse)
-    ground_m, slope_rad = _fit_planes(
-        bins[..., SUM] / bins[..., COUNT].clip(1), (bins[..., COUNT] > 0).astype(np.float32)
-    )
+    coarse = Grid(FIT_CELL_M, 2 * int(np.ceil(range_m / FIT_CELL_M)) + 2)
+    count, z = kernels.mean_elevations(points, coarse)
+    ground_m, slope_rad = _fit_planes(z, np.minimum(count, 1), SLOPE_WINDOW_RADII * rover.radius_m)
     ratio = grid.cell_m / coarse.cell_m
     shift = (coarse.cells - 1) / 2 - ratio * (grid.cells - 1) / 2
     slope_rad = cv2.warpAffine(
@@ -129,7 +134,13 @@ def fit_surface(
         borderMode=cv2.BORDER_REPLICATE,
     )
     return Surface(
-        stride, points, kernels.height_above(points, ground_m, coarse), sure, grid, slope_rad
+        stride,
+        points,
+        kernels.height_above(points, ground_m, coarse),
+        sure,
+        height_m,
+        grid,
+        slope_rad,
     )
 
 
@@ -141,11 +152,11 @@ def _remove_body(points: Array, rover_from_map: Array, rover: RoverSettings) -> 
     points[inside] = np.nan
 
 
-def _fit_planes(z: Array, seen: Array) -> tuple[Array, Array]:
+def _fit_planes(z: Array, seen: Array, slope_window_m: float) -> tuple[Array, Array]:
     """A plane around each cell, refitted without the cells that stand out of it.
 
-    Returns its height and slope there. Under a boulder the narrow window has no cells left,
-    and a trace of the wide one takes over.
+    Returns its height, and the slope at the rover's scale. Under a boulder the narrow window has
+    no cells left, and a trace of the wide one takes over.
     """
     ground_m, slope_rad = np.zeros_like(z), np.zeros_like(z)
     # The rover stands on the ground. Without that, a table top seen alone would pass for it.
@@ -158,7 +169,7 @@ def _fit_planes(z: Array, seen: Array) -> tuple[Array, Array]:
     terms = np.stack([np.ones_like(x), x, y, z, x * x, x * y, y * y, x * z, y * z], axis=-1)
 
     def moments(weights: Array, window_m: float) -> Array:
-        box = (round(window_m / FIT_CELL_M) | 1,) * 2
+        box = (max(round(window_m / FIT_CELL_M) | 1, 3),) * 2
         once = cv2.blur(terms * weights[..., None], box, borderType=cv2.BORDER_CONSTANT)
         return cv2.blur(once, box, borderType=cv2.BORDER_CONSTANT)
 
@@ -178,8 +189,10 @@ def _fit_planes(z: Array, seen: Array) -> tuple[Array, Array]:
 
     fitted, _ = planes(moments(seen, FIT_WINDOWS_M[0]))
     wide = moments(weigh(fitted, OUTLIER_HEIGHTS_M[0]), FIT_WINDOWS_M[0])
-    fitted, gradient = planes(wide)
+    fitted, _ = planes(wide)
     for outlier_m in OUTLIER_HEIGHTS_M[1:]:
-        fitted, gradient = planes(moments(weigh(fitted, outlier_m), FIT_WINDOWS_M[1]) + 0.02 * wide)
+        narrow = moments(weigh(fitted, outlier_m), FIT_WINDOWS_M[1]) + 0.02 * wide
+        fitted, _ = planes(narrow)
+    _, gradient = planes(moments(weigh(fitted, SLOPE_OUTLIER_M), slope_window_m) + 0.02 * narrow)
     ground_m[part], slope_rad[part] = fitted, np.arctan(gradient)
     return ground_m, slope_rad

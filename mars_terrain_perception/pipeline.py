@@ -7,19 +7,20 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import cv2
+import numpy as np
 
-from . import geometry, mapping
+from . import geometry
 from .camera.frame import StereoFrame
 from .camera.rectification import Rectifier, make_rectifier
 from .errors import InputError
 from .images import to_grey8
 from .kernels.cpu import CpuKernels
-from .results import Array, Match, Result, Rig
-from .rocks import find_rocks
+from .results import NO_LABEL, Array, Match, Result, Rig
 from .settings import Settings
 from .stereo import StereoMatcher
 from .stereo.matcher import DISPARITY_LIMITS
 from .stereo.order import eye_order
+from .survey import Surveyor
 from .terrain import TerrainSegmenter
 
 OUTPUTS = frozenset({"labels", "disparity", "rocks", "cost_map"})
@@ -27,24 +28,21 @@ NEAREST_IN_BASELINES = 4
 SUSPECT_DENSITY = 0.3  # below it the eyes' order is checked
 LOW_DENSITY = 0.05
 DRIFT_PX = 0.5
-NO_GROUND = (
-    "no ground found: it must fill much of the near view, with the camera "
-    f"at most {geometry.MAX_GROUND_TILT_DEG} degrees from level"
-)
 
 
 class Pipeline:
-    """Keeps its warps and buffers between frames. Call one pipeline from one thread at a time."""
+    """Keeps its buffers and, for frames with a pose, its map. Call it from one thread at a time."""
 
     def __init__(self, settings: Settings = Settings()) -> None:
         self.settings = settings
         self._kernels = CpuKernels(settings.threads)
         threads = self._kernels.threads
         cv2.setNumThreads(threads)
-        self._segmenter = TerrainSegmenter(settings.terrain.model, threads)
-        self.classes = self._segmenter.classes
-        self._class_costs = mapping.class_costs(self.classes, settings.map)
-        self._matcher = StereoMatcher(1, 0, settings.stereo, self.classes, threads)
+        terrain = settings.terrain
+        self.segmenter = TerrainSegmenter(terrain.model, threads) if terrain.enabled else None
+        self.classes = self.segmenter.classes if self.segmenter else []
+        self.matcher = StereoMatcher(1, 0, settings.stereo, self.classes, threads)
+        self._surveyor = Surveyor(self._kernels, settings, self.classes)
         self._rectifier: tuple[object, Rectifier] | None = None
         self._order_confirmed = False
 
@@ -63,63 +61,36 @@ class Pipeline:
                     left=rectifier.view(0, to_grey8(frame.left)),
                     right=rectifier.view(1, to_grey8(frame.right)),
                     disparity_range=disparity_range(rig, self.settings.camera.nearest_range_m),
-                    trusted_range_m=min(geometry.trusted_range_m(rig), self.settings.map.range_m),
+                    trusted_range_m=geometry.trusted_range_m(rig, self.settings),
                     classes=self.classes,
                     timings_ms=timings,
                 )
             result = self._see(result, wanted)
             if wanted & {"rocks", "cost_map"}:
-                result = self._survey(result, wanted, rectifier.rover_from_camera, frame.up)
+                with _timed(timings, "map"):
+                    result = self._surveyor.survey(result, frame, rectifier.rover_from_camera)
         return result
 
     def _see(self, result: Result, wanted: set[str]) -> Result:
         """Add what lies in the image: labels and disparity."""
         stereo, left, right = self.settings.stereo, result.left, result.right
         wants_depth = bool(wanted - {"labels"})
-        semantic = wants_depth and stereo.steering == "semantic"
+        semantic = wants_depth and stereo.steering == "semantic" and self.segmenter is not None
         labels = right_labels = None
-        if semantic or wanted & {"labels", "cost_map"}:
+        if self.segmenter is None:
+            labels = np.full_like(left, NO_LABEL)
+        elif semantic or wanted - {"disparity"}:
             with _timed(result.timings_ms, "terrain"):
-                labels = self._segmenter.segment(left)
+                labels = self.segmenter.segment(left)
                 if semantic and stereo.label_cost:
-                    right_labels = self._segmenter.segment(right)
+                    right_labels = self.segmenter.segment(right)
         if not wants_depth:
             return replace(result, labels=labels)
         with _timed(result.timings_ms, "stereo"):
-            self._matcher.min_disparity, self._matcher.max_disparity = result.disparity_range
-            match = self._matcher.match(left, right, labels, right_labels)
+            self.matcher.min_disparity, self.matcher.max_disparity = result.disparity_range
+            match = self.matcher.match(left, right, labels if semantic else None, right_labels)
             warnings = self._check_match(match, left, right, result.rig)
         return replace(result, labels=labels, match=match, warnings=warnings)
-
-    def _survey(
-        self, result: Result, wanted: set[str], mount: Array | None, up: tuple[float, ...] | None
-    ) -> Result:
-        """Add what lies on the ground: rocks and the cost map."""
-        settings, kernels, match, rig = self.settings, self._kernels, result.match, result.rig
-        assert match
-        with _timed(result.timings_ms, "ground"):
-            ground = geometry.find_ground(kernels, match.disparity, rig, mount, up)
-            if ground is None:
-                blank = mapping.unknown_map(geometry.map_grid(settings.map))
-                return replace(
-                    result, rocks=[], cost_map=blank, warnings=(*result.warnings, NO_GROUND)
-                )
-            body = (
-                (mount, settings.rover)
-                if mount is not None and settings.rover.body_width_m
-                else None
-            )
-            surface = geometry.fit_surface(kernels, match, rig, ground, settings.map, body)
-        rocks = cost_map = None
-        if "rocks" in wanted:
-            with _timed(result.timings_ms, "rocks"):
-                rocks = find_rocks(kernels, match.disparity, surface, settings.rocks)
-        if "cost_map" in wanted and result.labels is not None:
-            with _timed(result.timings_ms, "map"):
-                cost_map = mapping.traverse_cost(
-                    kernels, surface, result.labels, self._class_costs, settings.rover
-                )
-        return replace(result, ground=ground, rocks=rocks, cost_map=cost_map)
 
     def _rectifier_for(self, frame: StereoFrame) -> Rectifier:
         key = frame.cameras, frame.rectified

@@ -53,33 +53,46 @@ class Match:
 
 @dataclass(frozen=True)
 class Ground:
-    """The map frame: on the ground under the left camera, x ahead, y left, z up."""
+    """The map frame: odom, or with no pose the ground under the left camera, x ahead and z up."""
 
     map_from_camera: Array  # 4 x 4
-    up_source: str  # "attitude" is gravity's up; "rover_frame" and "ground_fit" are the ground's
+    up_source: (
+        str  # "pose" and "attitude" are gravity's; "rover_frame" and "ground_fit" are the ground's
+    )
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Square cells around the map's origin. Arrays on it are indexed [y, x]."""
+    """A square of square cells. Arrays on it are indexed [y, x]."""
 
     cell_m: float
     cells: int  # along each side
+    centre_m: tuple[float, float] = (0.0, 0.0)
 
     @property
-    def corner_m(self) -> float:
-        """Both x and y of the outer corner of cell [0, 0]."""
-        return -self.cells * self.cell_m / 2
+    def corner_m(self) -> tuple[float, float]:
+        """The outer corner of cell [0, 0]."""
+        half_m = self.cells * self.cell_m / 2
+        return self.centre_m[0] - half_m, self.centre_m[1] - half_m
+
+    def cell_at(self, x_m: float, y_m: float) -> tuple[int, int]:
+        column, row = np.subtract((x_m, y_m), self.corner_m) // self.cell_m
+        return int(row), int(column)
+
+    def centres_m(self, cells: Array) -> Array:
+        """x and y for rows of (row, column)."""
+        return (cells[..., ::-1] + 0.5) * self.cell_m + self.corner_m
 
 
 @dataclass(frozen=True)
 class Surface:
-    """One frame's points in the map frame, and the smooth ground under them."""
+    """One frame's points, level and from the ground under the camera, and the smooth ground."""
 
     stride: int  # the points are those of every stride-th row and column
     points: Array  # float32 [row, column, xyz], NaN where unmatched, too far or on the rover
     height_m: Array  # float32 [row, column], above the local ground
     sure: Array  # bool [row, column], where the confidence is at least SURE
+    camera_height_m: float
     grid: Grid
     slope_rad: Array  # of the local ground, on the grid
 
@@ -90,12 +103,28 @@ class Rock:
     width_m: float  # across the line of sight
     height_m: float  # above the local ground
     box_px: tuple[int, int, int, int]  # left, top, width, height in the rectified left image
+    id: int = 0  # stable over frames that have a pose
 
 
 @dataclass(frozen=True)
 class CostMap:
     cost: Array  # uint8 on the grid: 0 to MAX_GRADED_COST, LETHAL or UNKNOWN
     grid: Grid
+    height_m: Array  # in the map frame; this and the layers below are NaN or NO_LABEL where unknown
+    variance_m2: Array
+    labels: Array
+    age_s: Array
+
+
+@dataclass(frozen=True)
+class Path:
+    poses: Array  # rows of x, y and heading in the map frame, from the rover on
+    status: str  # "complete", "partial" where the seen ground ends first, or "none"
+    message: str
+
+    @property
+    def length_m(self) -> float:
+        return float(np.hypot(*np.diff(self.poses[:, :2], axis=0).T).sum())
 
 
 @dataclass(frozen=True)

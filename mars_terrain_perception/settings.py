@@ -84,7 +84,24 @@ class StereoSettings(Checked):
 
 @dataclass(frozen=True)
 class TerrainSettings(Checked):
+    enabled: bool = setting(
+        True, "False is geometry only: no network runs, and nothing has a class"
+    )
     model: str = setting("", "A bundle's folder, from mars-train. Empty is the shipped model")
+
+
+@dataclass(frozen=True)
+class PlannerSettings(Checked):
+    margin_m: float = setting(
+        0.08, "Kept between the footprint and any hazard or unseen cell", 0, 5
+    )
+    cost_weight: float = setting(
+        2.0, "Extra metres worth driving to avoid 1 m of the worst graded cost", 0, 100
+    )
+    goal_tolerance_m: float = setting(0.5, "How far from a blocked goal a path may end", 0, 10)
+    blind_zone_m: float = setting(
+        3.0, "The most unseen ground that a start may cross to reach the view", 0, 20
+    )
 
 
 @dataclass(frozen=True)
@@ -119,12 +136,14 @@ class MapSettings(Checked):
 
 @dataclass(frozen=True)
 class RoverSettings(Checked):
-    max_step_m: float = setting(0.1, "A higher step or deeper hole is lethal", 0.01, 10)
+    max_step_m: float = setting(0.15, "A higher step or deeper hole is lethal", 0.01, 10)
     max_slope_deg: float = setting(20.0, "A steeper slope is lethal", 1, 89)
     max_roughness_m: float = setting(0.06, "Greater RMS relief over 0.5 m is lethal", 0.005, 10)
+    radius_m: float = setting(0.35, "Of the round footprint, about the base frame", 0.05, 10)
     body_front_m: float = setting(0.0, "The body's reach ahead of the rover frame's origin", 0, 20)
     body_back_m: float = setting(0.0, "Its reach behind", 0, 20)
     body_width_m: float = setting(0.0, "Its width. Points in the body are left out", 0, 20)
+    mask: str = setting("", "An image of the rectified left view, white where it shows the rover")
 
 
 @dataclass(frozen=True)
@@ -136,14 +155,33 @@ class Settings(Checked):
     rocks: RockSettings = RockSettings()
     map: MapSettings = MapSettings()
     rover: RoverSettings = RoverSettings()
+    planner: PlannerSettings = PlannerSettings()
 
 
 @dataclass(frozen=True)
 class NodeSettings(Checked):
     rectified: bool = setting(True, "Subscribe to image_rect; false takes and rectifies image_raw")
     max_skew_s: float = setting(0.01, "The most that a pair's two stamps may differ", 0, 10)
-    map_frame: str = setting("terrain_ground", "The cost map's frame, a child of the camera's")
+    map_frame: str = setting(
+        "terrain_ground", "The map's frame until there is a pose, under the camera's"
+    )
+    odom_frame: str = setting("odom", "The level frame that the map accumulates in")
+    base_frame: str = setting("base_link", "The rover's frame: x ahead, z up, near the ground")
+    max_pose_age_s: float = setting(
+        0.15, "The furthest that a transform may be from an image in time", 0, 10
+    )
+    map_timeout_s: float = setting(
+        2.0, "With no new map for this long, the map and path are withdrawn", 0.1, 3600
+    )
     rover: str = setting("", "A shipped rover whose limits replace the defaults")
+
+
+def limits_in_use(rover: RoverSettings, trusted_range_m: float) -> str:
+    return (
+        f"limits: steps of {rover.max_step_m:g} m, slopes of {rover.max_slope_deg:g} degrees, "
+        f"roughness of {rover.max_roughness_m:g} m, a footprint of radius {rover.radius_m:g} m; "
+        f"this rig is trusted to {trusted_range_m:.1f} m"
+    )
 
 
 def flatten(node: Any, prefix: str = "") -> Iterator[tuple[str, Any, dataclasses.Field[Any]]]:

@@ -1,5 +1,7 @@
 import importlib.util
 import os
+import signal
+import subprocess
 
 import pytest
 
@@ -15,7 +17,12 @@ if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 # Not importorskip: under launch_testing's plugin, one file's skip would skip the whole folder.
-NEEDS = {"test_launch.py": "launch_ros", "test_node.py": "rclpy", "test_training.py": "lightning"}
+NEEDS = {
+    "test_launch.py": "launch_ros",
+    "test_node.py": "rclpy",
+    "test_navigation_nodes.py": "rclpy",
+    "test_training.py": "lightning",
+}
 collect_ignore = [name for name, module in NEEDS.items() if not importlib.util.find_spec(module)]
 
 
@@ -43,3 +50,28 @@ def flat():
 @pytest.fixture(scope="session")
 def shot():
     return photograph(make_scene(1, Terrain(rock_cover=0.1)), navcam(640, 480))
+
+
+@pytest.fixture
+def start():
+    """Starts a node as its own process, and checks that Ctrl-C ends it cleanly."""
+    from support.probe import command
+
+    processes = []
+    yield lambda *arguments: processes.append(subprocess.Popen(command(*arguments)))
+    try:
+        for process in processes:
+            process.send_signal(signal.SIGINT)
+        assert [process.wait(20) for process in processes] == [0] * len(processes)
+    finally:
+        for process in processes:
+            process.kill()
+
+
+@pytest.fixture
+def probe():
+    from support.probe import Probe
+
+    probe = Probe("/rig")
+    yield probe
+    probe.close()

@@ -58,8 +58,10 @@ def test_run_writes_what_the_pipeline_computes(tmp_path, shot, pipeline):
     assert np.median(points["xyz"][-20000:, 2]) == pytest.approx(0, abs=0.05)
 
 
-def test_demo_finds_rocks(tmp_path):
-    assert call("demo", "--out", tmp_path) == 0
+def test_demo_finds_rocks_and_a_path(tmp_path):
+    assert call("demo", "--goal", 6, -1, "--out", tmp_path) == 0
+    path = json.loads((tmp_path / "path.json").read_text())
+    assert (path["status"], path["poses"][-1][:2]) == ("complete", pytest.approx([6, -1], abs=0.1))
     assert json.loads((tmp_path / "summary.json").read_text())["rock_count"] > 10
 
 

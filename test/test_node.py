@@ -1,45 +1,17 @@
-import signal
 import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
 from support.pairs import camera, plane
-from support.probe import Probe, check_outputs, rectified_cameras
+from support.probe import check_outputs, command, rectified_cameras
 
 from benchmarks import data
 from mars_terrain_perception import StereoFrame
 
 pytestmark = pytest.mark.ros
 WALL_AT_5_M = StereoFrame(*plane(20)[:2], (camera(), camera(tx=-100)))
-
-
-def command(module, *arguments):
-    script = f"import sys; from mars_terrain_perception.ros.{module} import main; sys.exit(main())"
-    return [sys.executable, "-c", script, "--ros-args", "-r", "__ns:=/rig", *arguments]
-
-
-@pytest.fixture
-def start():
-    """Starts a node as its own process, and checks that Ctrl-C ends it cleanly."""
-    processes = []
-    yield lambda *arguments: processes.append(subprocess.Popen(command(*arguments)))
-    try:
-        for process in processes:
-            process.send_signal(signal.SIGINT)
-        assert [process.wait(20) for process in processes] == [0] * len(processes)
-    finally:
-        for process in processes:
-            process.kill()
-
-
-@pytest.fixture
-def probe():
-    probe = Probe("/rig")
-    yield probe
-    probe.close()
 
 
 def median_depth(probe):

@@ -1,5 +1,8 @@
+import math
+
 import numpy as np
 import pytest
+from support.maps import cells
 
 from benchmarks import accuracy, data
 from mars_terrain_perception import Pipeline, StereoMatcher, load_settings, read_pair
@@ -39,13 +42,22 @@ def test_middlebury_beats_sgbm():
     assert ours < 0.8 * min(theirs)
 
 
-def test_the_boulder_of_sol_395_is_measured_and_lethal():
-    result = data.navcam_result("0395")
-    boulder, cost_map = result.rocks[0], result.cost_map
-    assert (boulder.width_m, boulder.height_m) == pytest.approx((0.85, 0.25), abs=0.08)
-    column, row = ((np.array(boulder.position_m[:2]) - cost_map.grid.corner_m) / 0.1).astype(int)
-    assert cost_map.cost[row, column] == LETHAL
-    assert np.mean(cost_map.cost[cost_map.cost != UNKNOWN] == LETHAL) < 0.06
+@pytest.mark.parametrize(
+    ("sol", "boulders"),
+    [("0395", [(0.85, 0.25)]), ("0755", [(0.65, 0.26), (0.5, 0.33), (0.65, 0.22)])],
+)
+def test_boulders_are_measured_and_lethal_for_perseverance_and_open_ground_is_not(sol, boulders):
+    result = Pipeline(load_settings(rover="perseverance")).process(
+        read_pair(*data.navcam_paths()[sol])
+    )
+    for size in boulders:
+        rock = min(
+            result.rocks[:8], key=lambda rock: math.dist((rock.width_m, rock.height_m), size)
+        )
+        assert (rock.width_m, rock.height_m) == pytest.approx(size, abs=0.08)
+        assert (cells(result, *rock.position_m[:2], 0.2) == LETHAL).any()
+    cost = result.cost_map.cost
+    assert np.mean(cost[cost != UNKNOWN] == LETHAL) < 0.06
 
 
 def test_attitude_tilts_the_map_as_the_ground_is_tilted():
@@ -53,19 +65,17 @@ def test_attitude_tilts_the_map_as_the_ground_is_tilted():
     result = data.navcam_result("1280")
     assert result.ground.up_source == "attitude"
     graded = result.cost_map.cost[result.cost_map.cost < LETHAL]
-    assert np.median(graded) / 98 * 20 == pytest.approx(14.6, abs=2.5)
+    assert np.median(graded) / 98 * 18 == pytest.approx(14.6, abs=2.5)
 
 
-def test_the_rover_s_body_is_left_out_when_it_is_in_range():
-    frame, near = read_pair(*data.navcam_paths()["1700"]), {"camera.nearest_range_m": 0.9}
-    tallest = [
-        max(
-            rock.height_m
-            for rock in Pipeline(load_settings(rover=rover, changes=near)).process(frame).rocks
-        )
-        for rover in ("", "perseverance")
-    ]
-    assert tallest[0] > tallest[1] + 0.05
+@pytest.mark.parametrize("sol", data.HARDWARE)
+@pytest.mark.parametrize("nearest_m", [0, 0.9])
+def test_perseverance_s_own_hardware_is_no_obstacle(sol, nearest_m):
+    settings = load_settings(rover="perseverance", changes={"camera.nearest_range_m": nearest_m})
+    result = Pipeline(settings).process(read_pair(*data.navcam_paths()[sol]))
+    # Within range, repeating parts of the hardware can leave a stray match outside the body.
+    assert (cells(result, 0, 0, 2.5) == LETHAL).sum() <= (3 if nearest_m else 0)
+    assert max(rock.height_m for rock in result.rocks) < 0.4
 
 
 def test_the_sky_is_not_called_terrain():

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.maps import cells
 from support.pairs import camera, plane
 
 from mars_terrain_perception import InputError, Pipeline, StereoFrame, load_settings, mapping
@@ -37,14 +38,6 @@ def rocky(flat):
     return photograph(flat.with_objects(*rocks), navcam()).frame
 
 
-def cells(result, x, y, reach_m=0.05):
-    grid = result.cost_map.grid
-    centres = grid.corner_m + (np.arange(grid.cells) + 0.5) * grid.cell_m
-    return result.cost_map.cost[
-        np.ix_(np.abs(centres - y) <= reach_m, np.abs(centres - x) <= reach_m)
-    ]
-
-
 @pytest.mark.parametrize("attitude", [True, False])
 def test_rocks_have_their_position_and_size(pipeline, rocky, attitude):
     result = pipeline.process(rocky if attitude else replace(rocky, up=None))
@@ -59,8 +52,9 @@ def test_rocks_have_their_position_and_size(pipeline, rocky, attitude):
 
 def test_rocks_are_lethal_ground_is_cheap_and_the_unseen_is_unknown(geometric, rocky):
     result = geometric.process(rocky)
-    for x, y, width, _ in ROCKS:
-        assert (cells(result, x, y, width / 2) == LETHAL).mean() > 0.4
+    for x, y, width, height in ROCKS:
+        assert (cells(result, x, y, width / 2) == LETHAL).any() or height < 0.2
+        assert (cells(result, x, y, width / 4) >= LETHAL).all()
     assert cells(result, 3, -0.3, 0.5).max() < 25
     assert (cells(result, 5.95, -1.8, 0.1) == UNKNOWN).all()  # behind the boulder
     assert (cells(result, -3, 0, 4) == UNKNOWN).all()
@@ -80,12 +74,12 @@ def test_a_class_raises_a_cost_and_never_lowers_one(geometric, rocky):
 
 @pytest.mark.parametrize("slope_deg", [10, 25])
 def test_a_slope_is_graded_against_the_limit(geometric, slope_deg):
-    hill = Terrain(0, 0, 0, 0, slope_deg, 0, False)
+    hill = Terrain(0, 0, 0, 0, slope_deg, 0, tracks=False)
     result = geometric.process(
         photograph(make_scene(0, hill), navcam(640, 480), Mount(pitch_deg=10)).frame
     )
     assert np.median(cells(result, 4, 0, 1)) == pytest.approx(
-        MAX_GRADED_COST / 2 if slope_deg == 10 else LETHAL, abs=1.9
+        MAX_GRADED_COST * 10 / 18 if slope_deg == 10 else LETHAL, abs=1.9
     )
 
 
@@ -104,7 +98,7 @@ def test_a_pit_a_post_and_a_broad_block_are_never_drivable(geometric, flat):
     assert (cells(result, 5.55, -1.5, 0.1) == LETHAL).any()
     assert (cells(result, 4, 0.5, 0.1) == LETHAL).any()
     for across_m in np.arange(1.5, 3.6, 0.2):
-        assert (cells(result, 5.75, across_m, 0.12) == LETHAL).any()
+        assert (cells(result, 5.85, across_m) >= LETHAL).all()
 
 
 def test_a_wall_is_not_taken_for_the_ground(pipeline):

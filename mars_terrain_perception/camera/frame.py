@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..errors import InputError
 from ..results import Array
 from .cahvore import CahvoreCamera
@@ -18,8 +20,14 @@ class StereoFrame:
     rectified: bool = False  # for pinhole cameras: the images are those that P describes
     up: tuple[float, ...] | None = None  # against gravity: in the rover frame for CAHV cameras,
     # and in the rectified left camera's frame for pinhole ones
+    odom_from_camera: Array | None = None  # 4 x 4, with z up. Frames that have it are fused
+    base_from_camera: Array | None = None  # the rover's base frame: x ahead, z up, near the ground
+    time_s: float = 0.0
 
     def __post_init__(self) -> None:
+        for pose in (self.odom_from_camera, self.base_from_camera):
+            if pose is not None and not (pose.shape == (4, 4) and np.isfinite(pose).all()):
+                raise InputError("a pose must be a 4 x 4 matrix of finite numbers")
         for eye, image, camera in zip(
             ("left", "right"), (self.left, self.right), self.cameras, strict=True
         ):

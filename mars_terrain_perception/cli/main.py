@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
 
     for command in (demo, run):
         command.add_argument("--rover", default="", metavar="NAME", help="such as perseverance")
+        command.add_argument(
+            "--goal", nargs=2, type=float, metavar=("X", "Y"), help="metres ahead and left"
+        )
     for command in (demo, run, segment):
         command.add_argument(
             "--out",

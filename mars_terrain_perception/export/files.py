@@ -14,13 +14,15 @@ from ..cloud import point_cloud
 from ..kernels.layout import Reason
 from ..results import CostMap, Result
 from ..settings import Settings
-from .overview import draw_overview
+from .overview import Route, draw_overview
 from .staging import write_image
 
 FORMAT_VERSION = 1
 
 
-def write_result(result: Result, settings: Settings, title: str, out: Path) -> None:
+def write_result(
+    result: Result, route: Route | None, settings: Settings, title: str, out: Path
+) -> None:
     match, labels, cost_map, rocks = result.match, result.labels, result.cost_map, result.rocks
     assert match and labels is not None and cost_map and rocks is not None  # noqa: PT018
     for name, image in (
@@ -34,6 +36,15 @@ def write_result(result: Result, settings: Settings, title: str, out: Path) -> N
     Image.fromarray(match.disparity).save(out / "disparity.tiff")
     _write_json(out / "rocks.json", {"rocks": [asdict(rock) for rock in rocks]})
     _write_map(cost_map, out)
+    if route:
+        goal, path = route
+        told = {
+            "goal_m": goal,
+            "status": path.status,
+            "message": path.message,
+            "length_m": path.length_m,
+        }
+        _write_json(out / "path.json", {**told, "poses": path.poses.tolist()})
     _write_points(result, out / "points.ply")
     shares = np.bincount(match.reason.ravel(), minlength=len(Reason)) / match.reason.size
     summary = {
@@ -54,7 +65,7 @@ def write_result(result: Result, settings: Settings, title: str, out: Path) -> N
         "timings_ms": result.timings_ms,
     }
     _write_json(out / "summary.json", summary)
-    write_image(out / "overview.png", draw_overview(result, settings.rover, title))
+    write_image(out / "overview.png", draw_overview(result, route, settings.rover, title))
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
@@ -68,7 +79,7 @@ def _write_map(cost_map: CostMap, out: Path) -> None:
         "image": "map.pgm",
         "mode": "raw",
         "resolution": cost_map.grid.cell_m,
-        "origin": [cost_map.grid.corner_m, cost_map.grid.corner_m, 0.0],
+        "origin": [*cost_map.grid.corner_m, 0.0],
         "negate": 0,
         "occupied_thresh": 0.99,
         "free_thresh": 0.01,

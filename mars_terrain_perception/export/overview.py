@@ -9,19 +9,23 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
+from matplotlib.patches import Circle, Patch, Rectangle
 
-from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, Result
+from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, Path, Result
 from ..settings import RoverSettings
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 CLASS_COLOURS = ("#009e73", "#0072b2", "#f0e442", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
 LETHAL_COLOUR, UNKNOWN_COLOUR, LOW_ROCK_COLOUR = "#c1121f", "#dddddd", "#56d4ff"
+PATH_COLOUR = "#ff7bf5"
 PICTURE_PX = 900
 MAX_CAPTIONS = 14
 
 
-def draw_overview(result: Result, rover: RoverSettings, title: str) -> Array:
+Route = tuple[tuple[float, float], Path]  # a goal, and the path towards it
+
+
+def draw_overview(result: Result, route: Route | None, rover: RoverSettings, title: str) -> Array:
     """A BGR image."""
     figure = Figure(figsize=(13, 10.4), dpi=140)
     canvas: Any = FigureCanvasAgg(figure)
@@ -33,7 +37,7 @@ def draw_overview(result: Result, rover: RoverSettings, title: str) -> Array:
     _draw_classes(panels[0], result, grey)
     _draw_rocks(panels[1], result, grey, rover)
     _draw_depth(panels[2], result, grey)
-    _draw_map(panels[3], result, rover)
+    _draw_map(panels[3], result, route, rover)
     canvas.draw()
     return cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
 
@@ -71,7 +75,10 @@ def _draw_classes(axes: Any, result: Result, grey: Array) -> None:
     )
     palette[NO_LABEL] = 0
     _show(axes, "(a) Terrain classes", 0.62 * grey + 0.38 * palette[_shrunk(result.labels)], result)
-    _legend(axes, dict(zip(result.classes, map(tuple, palette), strict=False)))
+    _legend(
+        axes,
+        dict(zip(result.classes, map(tuple, palette), strict=False)) or {"geometry only": "0.5"},
+    )
 
 
 def _draw_rocks(axes: Any, result: Result, grey: Array, rover: RoverSettings) -> None:
@@ -115,17 +122,15 @@ def _draw_depth(axes: Any, result: Result, grey: Array) -> None:
     _legend(axes, {"no match": "0.3"})
 
 
-def _draw_map(axes: Any, result: Result, rover: RoverSettings) -> None:
+def _draw_map(axes: Any, result: Result, route: Route | None, rover: RoverSettings) -> None:
     assert result.cost_map
     cost, grid = result.cost_map.cost, result.cost_map.grid
     colours = ScalarMappable(Normalize(0, MAX_GRADED_COST), colormaps["viridis"])
     palette = colours.to_rgba(np.arange(256))[:, :3]
     palette[LETHAL], palette[UNKNOWN] = to_rgb(LETHAL_COLOUR), to_rgb(UNKNOWN_COLOUR)
-    edges = (grid.corner_m, -grid.corner_m)
+    edges = (grid.corner_m[0], -grid.corner_m[0])
     axes.imshow(palette[cost.T], origin="lower", extent=edges * 2, interpolation="nearest")
-    y, x = (
-        np.append(cells * grid.cell_m + grid.corner_m, 0) for cells in np.nonzero(cost != UNKNOWN)
-    )
+    x, y = np.vstack([grid.centres_m(np.argwhere(cost != UNKNOWN)), (0, 0)]).T
     half_m = max(np.ptp(x), np.ptp(y) / 1.3, 2) * 0.54
     middle_x, middle_y = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2
     axes.set(
@@ -136,7 +141,16 @@ def _draw_map(axes: Any, result: Result, rover: RoverSettings) -> None:
     )
     axes.set_xlabel("left (m)", loc="right")
     axes.plot(0, 0, "k^")
+    entries = {"lethal": LETHAL_COLOUR, "unknown": UNKNOWN_COLOUR}
+    if route:
+        (ahead_m, left_m), path = route
+        axes.plot(path.poses[:, 1], path.poses[:, 0], color=PATH_COLOUR, lw=2.2)
+        axes.plot(left_m, ahead_m, "*", color=PATH_COLOUR, mec="black", ms=14)
+        for x_m, y_m, _ in path.poses[-1:]:
+            axes.add_artist(Circle((y_m, x_m), rover.radius_m, fill=False, ec=PATH_COLOUR))
+        axes.text(0.01, 0.99, path.message, transform=axes.transAxes, va="top", size=8)
+        entries["path"] = PATH_COLOUR
     limits = f"steps to {rover.max_step_m:g} m, slopes to {rover.max_slope_deg:g}\N{DEGREE SIGN}"
     axes.set_title(f"(d) Traverse cost: {limits}", loc="left", size=11)
     _colour_bar(axes, colours, "cost")
-    _legend(axes, {"lethal": LETHAL_COLOUR, "unknown": UNKNOWN_COLOUR}, 0.05)
+    _legend(axes, entries, 0.05)

@@ -81,5 +81,21 @@ class Tuning(NamedTuple):
     island_factor: int  # how much more a patch must weigh when nothing around it has matched
 
 
-COUNT, SUM, LEAST, GREATEST = range(4)  # of the points in a cell
+class Bin(enum.IntEnum):
+    """What one frame's points give a cell. ELEVATION, HEIGHT and COST are sums.
+
+    LOW and TOP are heights below and above the ground, or 0.
+    """
+
+    COUNT, ELEVATION, HEIGHT, LOW, TOP, COST, FORBIDDEN, LABEL, LEAD, DROP = range(10)
+    SURE_COUNT, SURE_LOW, SURE_TOP, HIDDEN, FIELDS = range(10, 15)
+
+
+class Layer(enum.IntEnum):
+    """Of the elevation map, all NaN where unknown. Severity is a share of the rover's limits."""
+
+    HEIGHT, VARIANCE, SEVERITY, CLASS_COST, LABEL, AGE, COUNT = range(7)
+
+
+DOUBTFUL = -1  # a frame's severity for a cell that it can only call unknown
 EXTENTS = 6  # of a region: column, row, bearing, range, height, and the ground's elevation

@@ -1,5 +1,6 @@
-"""Traverse cost."""
+"""The elevation map and its traverse cost."""
 
-from .cost import class_costs, traverse_cost, unknown_map
+from .cost import class_costs, measure_cells
+from .elevation import ElevationMap
 
-__all__ = ["class_costs", "traverse_cost", "unknown_map"]
+__all__ = ["ElevationMap", "class_costs", "measure_cells"]

@@ -9,7 +9,7 @@ import numpy as np
 from ..camera.pinhole import PinholeCamera
 from ..errors import InputError
 from ..images import check_size, decode
-from ..results import Array
+from ..results import LETHAL, UNKNOWN, Array, Grid
 
 # OpenCV names a Bayer pattern by its second row, and ROS by its first.
 _BAYER = {"rggb": "BG", "bggr": "RG", "gbrg": "GR", "grbg": "GB"}
@@ -56,6 +56,17 @@ def _pixels(message: Any, channels: int, depth: int) -> Array:
     strides = (step, channels * depth, depth)
     image: Array = np.ndarray((height, width, channels), stored, message.data, strides=strides)
     return np.require(image, stored.newbyteorder("="), ["C", "A"])
+
+
+def read_grid(message: Any) -> tuple[Array, Grid]:
+    info = message.info
+    if info.width != info.height or len(message.data) != info.width**2 or not info.resolution > 0:
+        raise InputError("the cost map is not a whole, square grid")
+    cell_m = round(info.resolution, 6)  # the message holds it as a float32
+    corner, half_m = info.origin.position, info.width * cell_m / 2
+    cost = np.frombuffer(message.data, np.uint8).reshape(info.height, info.width)
+    cost = np.where(cost == UNKNOWN, cost, np.minimum(cost, LETHAL))
+    return cost, Grid(cell_m, info.width, (corner.x + half_m, corner.y + half_m))
 
 
 def read_camera(info: Any) -> PinholeCamera:

@@ -1,5 +1,6 @@
 """A result as messages. Each is a nested dict of fields, with a NumPy array for bulk data."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..cloud import POINT, point_cloud
-from ..results import Array, Result, Rock
+from ..cloud import point_cloud
+from ..results import LETHAL, Array, Grid, Path, Result, Rock
 
 Fields = dict[str, Any]
 ENCODINGS = {"uint8": "mono8", "float32": "32FC1"}
@@ -68,25 +69,30 @@ def _depth(frame: Published) -> Fields:
     return image(frame.result.rig.depth_m(frame.result.disparity), frame.header)
 
 
-def _points(frame: Published) -> Fields:
-    rig = frame.result.rig
+def _cloud(points: Array, header: Fields) -> Fields:
+    """Of a 2-D array with 4-byte fields. RViz and PCL expect a colour's bits in a float."""
+    fields = [
+        {
+            "name": name,
+            "offset": 4 * i,
+            "datatype": UINT32 if name == "label" else FLOAT32,
+            "count": 1,
+        }
+        for i, name in enumerate(points.dtype.names or ())
+    ]
     return {
-        "header": frame.header,
-        "height": rig.height,
-        "width": rig.width,
-        "fields": [  # RViz and PCL expect the colour's bits in a float
-            {
-                "name": name,
-                "offset": 4 * i,
-                "datatype": UINT32 if name == "label" else FLOAT32,
-                "count": 1,
-            }
-            for i, name in enumerate(POINT.names or ())
-        ],
-        "point_step": POINT.itemsize,
-        "row_step": POINT.itemsize * rig.width,
-        "data": point_cloud(frame.result),
+        "header": header,
+        "height": points.shape[0],
+        "width": points.shape[1],
+        "fields": fields,
+        "point_step": points.itemsize,
+        "row_step": points.itemsize * points.shape[1],
+        "data": points,
     }
+
+
+def _points(frame: Published) -> Fields:
+    return _cloud(point_cloud(frame.result), frame.header)
 
 
 def _xyz(values: Any) -> Fields:
@@ -110,7 +116,11 @@ def _detections(frame: Published, box: Callable[[Rock, Fields], Fields]) -> Fiel
             middle = camera_from_map[:3] @ (x, y, z + rock.height_m / 2, 1)
             pose = {"position": _xyz(middle), "orientation": orientation}
             found = {"hypothesis": {"class_id": "rock", "score": 1.0}, "pose": {"pose": pose}}
-            detections.append({"header": frame.header, "results": [found], "bbox": box(rock, pose)})
+            # Without a pose nothing is tracked, and an empty id says so.
+            name = str(rock.id) if ground.up_source == "pose" else ""
+            detections.append(
+                {"header": frame.header, "results": [found], "bbox": box(rock, pose), "id": name}
+            )
     return {"header": frame.header, "detections": detections}
 
 
@@ -124,29 +134,56 @@ def _box_3d(rock: Rock, pose: Fields) -> Fields:
     return {"center": pose, "size": _xyz((rock.width_m, rock.width_m, rock.height_m))}
 
 
+def occupancy_grid(cost: Array, grid: Grid, header: Fields) -> Fields:
+    origin = {"position": _xyz((*grid.corner_m, 0)), "orientation": {"w": 1.0}}
+    info = {"resolution": grid.cell_m, "width": grid.cells, "height": grid.cells, "origin": origin}
+    return {"header": header, "info": info, "data": cost}  # as int8, unknown is -1
+
+
 def _cost(frame: Published) -> Fields:
-    assert frame.result.cost_map
-    grid = frame.result.cost_map.grid
-    origin = {"position": _xyz((grid.corner_m, grid.corner_m, 0)), "orientation": {"w": 1.0}}
-    return {
-        "header": {"stamp": frame.stamp, "frame_id": frame.map_frame},
-        "info": {
-            "resolution": grid.cell_m,
-            "width": grid.cells,
-            "height": grid.cells,
-            "origin": origin,
-        },
-        "data": frame.result.cost_map.cost,  # as int8, unknown is -1
-    }
+    cost_map = frame.result.cost_map
+    assert cost_map
+    return occupancy_grid(
+        cost_map.cost, cost_map.grid, {"stamp": frame.stamp, "frame_id": frame.map_frame}
+    )
+
+
+def _obstacles(frame: Published) -> Fields:
+    """Lethal cells, in the camera's frame: Nav2 measures an obstacle's range from its origin."""
+    cost_map, ground = frame.result.cost_map, frame.result.ground
+    assert cost_map
+    lethal = cost_map.cost == LETHAL
+    points = np.column_stack(
+        [cost_map.grid.centres_m(np.argwhere(lethal)), cost_map.height_m[lethal]]
+    )
+    if ground:
+        points = (points - ground.map_from_camera[:3, 3]) @ ground.map_from_camera[:3, :3]
+    return _cloud(
+        points.astype("<f4", order="C").view([(axis, "<f4") for axis in "xyz"]).T, frame.header
+    )
+
+
+def path(planned: Path, header: Fields) -> Fields:
+    poses = [
+        {
+            "position": _xyz((x, y, 0)),
+            "orientation": {"z": math.sin(turn / 2), "w": math.cos(turn / 2)},
+        }
+        for x, y, turn in planned.poses.tolist()
+    ]
+    return {"header": header, "poses": [{"header": header, "pose": pose} for pose in poses]}
+
+
+def link(header: Fields, child: str, pose: Array) -> Fields:
+    transform = {"translation": _xyz(pose[:3, 3]), "rotation": _quaternion(pose[:3, :3])}
+    return {"header": header, "child_frame_id": child, "transform": transform}
 
 
 def map_transform(frame: Published) -> Fields:
-    """The map's frame as a child of the camera's, since Nav2 ignores a grid's own rotation."""
+    """One view's map frame under the camera's, since Nav2 ignores a grid's own rotation."""
     assert frame.result.ground
     pose = np.linalg.inv(frame.result.ground.map_from_camera)
-    transform = {"translation": _xyz(pose[:3, 3]), "rotation": _quaternion(pose[:3, :3])}
-    link = {"header": frame.header, "child_frame_id": frame.map_frame, "transform": transform}
-    return {"transforms": [link]}
+    return {"transforms": [link(frame.header, frame.map_frame, pose)]}
 
 
 @dataclass(frozen=True)
@@ -163,6 +200,7 @@ OUTPUTS = {
     "disparity": Output("stereo_msgs/DisparityImage", ("disparity",), _disparity),
     "depth": Output("sensor_msgs/Image", ("disparity",), _depth),
     "traverse/cost": Output("nav_msgs/OccupancyGrid", ("cost_map",), _cost),
+    "traverse/obstacles": Output("sensor_msgs/PointCloud2", ("cost_map",), _obstacles),
     "rocks/detections": Output(
         "vision_msgs/Detection2DArray", ("rocks",), lambda frame: _detections(frame, _box_2d)
     ),

@@ -1,5 +1,6 @@
 """Rocks, with their position and size."""
 
 from .geometric import find_rocks
+from .tracking import RockTracker
 
-__all__ = ["find_rocks"]
+__all__ = ["RockTracker", "find_rocks"]

@@ -9,6 +9,7 @@ from ..settings import RockSettings
 
 FOOT_M = 0.04  # a patch starts this far above the ground, clear of ripples and noise
 SAME_ROCK = 12  # the greatest step in disparity within one, in 1/16 px
+SPECK_RATIO = 25  # of the areas of two boxes
 MIN_STEEPNESS = 0.1  # height over extent; a flatter patch is a swell of the ground
 
 
@@ -41,16 +42,19 @@ def find_rocks(
 
 
 def _without_fragments(rocks: list[Rock]) -> list[Rock]:
-    """A facet can be cut off by a fold. It then lies on a wider rock, and is no taller."""
+    """A fold can cut a facet off, and an outline can smear. Either lies on a larger rock."""
     if not rocks:
         return rocks
-    x, y, _, width, height = np.array([(*r.position_m, r.width_m, r.height_m) for r in rocks]).T
-    return [
-        rock
-        for i, rock in enumerate(rocks)
-        if not (
-            (np.hypot(x - x[i], y - y[i]) < 0.6 * width)
-            & (width > width[i])
-            & (height >= height[i])
-        ).any()
-    ]
+    sizes = np.array(
+        [(*rock.position_m[:2], rock.width_m, rock.height_m, *rock.box_px) for rock in rocks]
+    )
+    x, y, width, height, left, top, across, down = sizes.T
+    kept = []
+    for i, rock in enumerate(rocks):
+        on_it = (np.hypot(x - x[i], y - y[i]) < 0.6 * width) & (width > width[i])
+        in_its_box = np.abs(2 * (left[i] - left) + across[i] - across) <= across
+        in_its_box &= np.abs(2 * (top[i] - top) + down[i] - down) <= down
+        speck = in_its_box & (across * down > SPECK_RATIO * across[i] * down[i])
+        if not ((on_it | speck) & (height >= height[i])).any():
+            kept.append(rock)
+    return kept

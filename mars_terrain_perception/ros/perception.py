@@ -6,19 +6,25 @@ import time
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
 
 from ..errors import InputError
 from ..jit import available_cores
 from ..messages import outputs
+from ..messages.locating import Locator
 from ..messages.pairing import MessagePair, StereoFeed, StereoTopics
 from ..pipeline import Pipeline
+from ..results import UNKNOWN, Grid
+from ..settings import limits_in_use
+from .diagnostics import ERROR, OK, WARN, Diagnostics
 from .parameters import read_parameters
-from .plumbing import LATCHED, MatchingSubscription, build, message_type, spin
+from .plumbing import LATCHED, MatchingSubscription, build, listen_to_tf, message_type, spin
 
-OK, WARN, ERROR = b"\x00", b"\x01", b"\x02"
 SILENCE_S = 3.0
+POSE_WAIT_S = 0.1
 LATCHED_TOPICS = ("traverse/cost",)  # Nav2's static layer subscribes as transient-local
 
 
@@ -39,7 +45,7 @@ class PerceptionNode(Node):
             for topic, output in outputs.OUTPUTS.items()
         }
         self._transforms = self._advertise("tf2_msgs/TFMessage", "/tf", 100)
-        self._diagnostics = self._advertise("diagnostic_msgs/DiagnosticArray", "/diagnostics", 10)
+        self._diagnostics = Diagnostics(self)
         self._label_info = self._advertise("vision_msgs/LabelInfo", "terrain/label_info", LATCHED)
         self._label_info.publish(
             build("vision_msgs/LabelInfo", outputs.label_info(self._pipeline.classes))
@@ -52,11 +58,16 @@ class PerceptionNode(Node):
         self._frames = self._dropped = 0
         self._status = OK, "working on the first pair; a first run compiles its kernels"
         self._figures: dict[str, Any] = {}
-        self._logged = ""
+        self._locator = Locator(self._settings, settings.camera.baseline_m)
+        self._has_had_pose = False
+        self._map_lock = threading.Lock()
+        self._standing_map: tuple[float, Grid, outputs.Fields] | None = None  # time and header
+        self._logged_rig: object = None
         self._subscribe()
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # silence is reported under sim time too
         self.create_timer(1.0, self._report, clock=steady)
         self.create_timer(0.2, self._follow_publishers, clock=steady)
+        self.create_timer(0.1, self._withdraw_stale_map, clock=steady)
         self._worker = threading.Thread(target=self._work, daemon=True)
         self._worker.start()
 
@@ -75,6 +86,9 @@ class PerceptionNode(Node):
             MatchingSubscription(self, kind, name, functools.partial(self._receive, topic))
             for kind, name, topic in zip(kinds, names, topics, strict=True)
         ]
+        listen_to_tf(self, self._locator.transforms)
+        imu = message_type("sensor_msgs/Imu")
+        self.create_subscription(imu, "imu", self._locator.feed_imu, qos_profile_sensor_data)
 
     def _follow_publishers(self) -> None:
         for subscription in self._inputs:
@@ -101,22 +115,47 @@ class PerceptionNode(Node):
                 self._status = ERROR, str(error) if isinstance(error, InputError) else repr(error)
 
     def _process(self, pair: MessagePair) -> None:
-        wanted = [
-            topic
+        settings, frame = self._settings, pair.decode(self._settings.rectified)
+        deadline = time.monotonic() + POSE_WAIT_S * self._has_had_pose
+        while not self._locator.knows(pair, exact=True) and time.monotonic() < deadline:
+            time.sleep(0.002)
+        frame, no_pose = self._locator.locate(frame, pair)
+        self._has_had_pose |= not no_pose
+        no_map = self._locator.doubt_baseline(frame, pair)
+        if no_pose and self._has_had_pose:
+            no_map = f"no cost map: {no_pose}"
+        warnings = (
+            [no_map] if no_map else [f"{no_pose}: the map is one frame's view"] if no_pose else []
+        )
+
+        wanted = {
+            topic: outputs.OUTPUTS[topic]
             for topic, publisher in self._outputs.items()
             if topic in LATCHED_TOPICS or publisher.get_subscription_count()
-        ]
-        needs = {need for topic in wanted for need in outputs.OUTPUTS[topic].needs}
-        result = self._pipeline.process(pair.decode(self._settings.rectified), needs)
+        }
+        needs = {need for output in wanted.values() for need in output.needs}
+        result = self._pipeline.process(frame, needs - ({"rocks", "cost_map"} if no_map else set()))
         stamp = {"sec": pair.header.stamp.sec, "nanosec": pair.header.stamp.nanosec}
-        frame = outputs.Published(result, stamp, pair.header.frame_id, self._settings.map_frame)
-        if result.ground and frame.camera_frame:
-            self._transforms.publish(build("tf2_msgs/TFMessage", outputs.map_transform(frame)))
-        for topic in wanted:
-            output = outputs.OUTPUTS[topic]
-            self._outputs[topic].publish(build(output.message_type, output.build(frame)))
+        map_frame = settings.map_frame if no_pose else settings.odom_frame
+        published = outputs.Published(result, stamp, pair.header.frame_id, map_frame)
+        if no_pose and result.ground and published.camera_frame:
+            self._transforms.publish(build("tf2_msgs/TFMessage", outputs.map_transform(published)))
+        if result.cost_map:
+            header = {"stamp": stamp, "frame_id": map_frame}
+            with self._map_lock:
+                self._standing_map = time.monotonic(), result.cost_map.grid, header
+        for topic, output in wanted.items():
+            if all(getattr(result, need) is not None for need in output.needs):
+                self._outputs[topic].publish(build(output.message_type, output.build(published)))
+
+        if result.rig != self._logged_rig:
+            self._logged_rig = result.rig
+            self.get_logger().info(
+                limits_in_use(self._pipeline.settings.rover, result.trusted_range_m)
+            )
         self._frames += 1
-        self._status = (WARN, "; ".join(result.warnings)) if result.warnings else (OK, "running")
+        warnings += result.warnings
+        self._status = (WARN, "; ".join(warnings)) if warnings else (OK, "running")
         self._figures = {
             "density": f"{result.match.density:.3f}" if result.match else "",
             "up_source": result.ground.up_source if result.ground else "",
@@ -124,27 +163,24 @@ class PerceptionNode(Node):
             **{f"{stage}_ms": f"{ms:.1f}" for stage, ms in result.timings_ms.items()},
         }
 
+    def _withdraw_stale_map(self) -> None:
+        """Nav2 never expires a grid, so a stale one is replaced by unknown cells."""
+        with self._map_lock:
+            standing = self._standing_map
+            if standing and time.monotonic() - standing[0] > self._settings.map_timeout_s:
+                self._standing_map = None
+                _, grid, header = standing
+                blank = outputs.occupancy_grid(
+                    np.full(grid.cells**2, UNKNOWN, np.uint8), grid, header
+                )
+                self._outputs["traverse/cost"].publish(build("nav_msgs/OccupancyGrid", blank))
+
     def _report(self) -> None:
         level, message = self._status
         if level != ERROR and time.monotonic() - self._paired_at > SILENCE_S:
             level, message = WARN, self._feed.why_silent()
-        if message != self._logged:
-            self._logged = message
-            if level == OK:
-                self.get_logger().info(message)
-            else:
-                self.get_logger().warning(message)
         figures = {"frames": self._frames, "dropped": self._dropped, **self._figures}
-        status = {
-            "level": level,
-            "name": self.get_fully_qualified_name().lstrip("/"),
-            "message": message,
-            "values": [{"key": key, "value": str(value)} for key, value in figures.items()],
-        }
-        header = {"stamp": self.get_clock().now().to_msg()}
-        self._diagnostics.publish(
-            build("diagnostic_msgs/DiagnosticArray", {"header": header, "status": [status]})
-        )
+        self._diagnostics.report(level, message, figures)
 
     def destroy_node(self) -> None:
         with self._arrived:

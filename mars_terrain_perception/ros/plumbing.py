@@ -15,6 +15,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from ..errors import InputError
 from ..messages.outputs import Fields
+from ..messages.transforms import Transforms
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -43,6 +44,17 @@ def _fill(message: Any, fields: Fields) -> Any:
         else:
             setattr(message, key, value)
     return message
+
+
+def listen_to_tf(node: Node, transforms: Transforms) -> None:
+    kind, kept = message_type("tf2_msgs/TFMessage"), DurabilityPolicy.TRANSIENT_LOCAL
+    node.create_subscription(kind, "/tf", lambda message: transforms.feed(message), 100)
+    node.create_subscription(
+        kind,
+        "/tf_static",
+        lambda message: transforms.feed(message, static=True),
+        QoSProfile(depth=100, durability=kept),
+    )
 
 
 class MatchingSubscription:

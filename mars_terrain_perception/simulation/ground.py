@@ -1,6 +1,6 @@
 """The ground of a scene: relief, sand with ripples, bedrock, craters and wheel tracks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .noise import fractal
 CENTRE_M = (8.0, 0.0)  # of the detailed part; the rover starts at the origin, facing along x
 DETAIL_M = 11.0  # from there to its edge
 CELL_M = 0.05
+PIT_DEPTH_M = 0.5
 TRACK_GAUGE_M, TRACK_WIDTH_M = 2.2, 0.4
 
 
@@ -24,6 +25,8 @@ class Terrain:
     relief_m: float = 0.35  # over 10 m
     slope_deg: float = 0.0  # rising along x
     craters: int = 2
+    pits: int = 0  # with sheer walls
+    posts: int = 0
     tracks: bool = True
     rover: bool = False  # hardware at the bottom of the starting view
 
@@ -34,6 +37,7 @@ class Heightfield:
     y: Array
     z: Array  # [y, x]
     weights: Array  # [y, x, class]
+    pits: Array  # bool [y, x]
 
     def nearest(self, x: Array | float, y: Array | float) -> tuple[Array, Array]:
         """The row and column of the vertex nearest to each point."""
@@ -42,6 +46,9 @@ class Heightfield:
             for value, axis in ((y, self.y), (x, self.x))
         )
         return row, column
+
+    def filled(self) -> "Heightfield":
+        return replace(self, z=self.z + PIT_DEPTH_M * self.pits)
 
     def mesh(self) -> Mesh:
         vertices = np.stack([*np.meshgrid(self.x, self.y), self.z], axis=-1).reshape(-1, 3)
@@ -89,10 +96,17 @@ def make_ground(terrain: Terrain, random: np.random.Generator) -> Heightfield:
         )
         z -= rut * (1 - bedrock) * (0.018 + 0.005 * np.sin(2 * np.pi * x / 0.2))
 
+    pits = np.zeros(x.shape, bool)
+    for _ in range(terrain.pits):
+        pits |= np.hypot(x - random.uniform(4, 12), y - random.uniform(-3, 3)) < random.uniform(
+            0.3, 0.8
+        )
+    z -= PIT_DEPTH_M * pits
+
     weights = np.zeros((*x.shape, len(CLASSES)), np.float32)
     weights[..., SAND], weights[..., BEDROCK], weights[..., SOIL] = (
         sand,
         bedrock,
         1 - sand - bedrock,
     )
-    return Heightfield(xs, ys, z - z.flat[distance.argmin()], weights)
+    return Heightfield(xs, ys, z - z.flat[distance.argmin()], weights, pits)

@@ -51,4 +51,9 @@ def make_scene(seed: int, terrain: Terrain = Terrain()) -> Scene:
     sun = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]) * np.cos(elevation)
     parts = [box(*part, ROVER) for part in ROVER_PARTS if terrain.rover]
     rocks = scatter_rocks(ground, terrain.rock_cover, random)
+    for _ in range(terrain.posts):
+        x, y, side_m = random.uniform((3, -2.5, 0.03), (13, 2.5, 0.08))
+        parts.append(
+            box((x, y, float(ground.z[ground.nearest(x, y)]) + 0.4), (side_m, side_m, 1), ROVER)
+        )
     return Scene(join([ground.mesh(), *rocks, *parts]), ground, sun)

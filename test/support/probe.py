@@ -1,5 +1,6 @@
 """A camera and a listener for the node under test, and the checks of what it publishes."""
 
+import sys
 import time
 
 import numpy as np
@@ -29,12 +30,17 @@ class Probe:
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.heard, self.qos, self.publishers = {}, qos, {}
-        self.listen("diagnostic_msgs/DiagnosticArray", "/diagnostics")
+        statuses = message_type("diagnostic_msgs/DiagnosticArray")
+        self.node.create_subscription(statuses, "/diagnostics", self._hear_status, 10)
 
     def listen(self, kind, topic, qos=2):
         self.node.create_subscription(
             message_type(kind), topic, lambda m: self.heard.update({topic: m}), qos
         )
+
+    def _hear_status(self, message):
+        if message.status[0].name.endswith("terrain_perception"):
+            self.heard["/diagnostics"] = message
 
     def listen_to_all(self):
         for topic, output in OUTPUTS.items():
@@ -52,12 +58,12 @@ class Probe:
             }
             info = {name: list(map(float, getattr(model, name))) for name in "krp"}
             size = {"width": model.width, "height": model.height}
-            self._publish(f"{eye}/camera_info", "sensor_msgs/CameraInfo", info | size)
-            self._publish(
+            self.publish(f"{eye}/camera_info", "sensor_msgs/CameraInfo", info | size)
+            self.publish(
                 f"{eye}/{leaf}", "sensor_msgs/Image", image(pixels, header) | (spoil or {})
             )
 
-    def _publish(self, topic, kind, fields):
+    def publish(self, topic, kind, fields):
         if topic not in self.publishers:
             self.publishers[topic] = self.node.create_publisher(message_type(kind), topic, self.qos)
         self.publishers[topic].publish(build(kind, fields))
@@ -86,7 +92,10 @@ def check_outputs(probe, frame, expected):
     probe.listen_to_all()
     heard, topics = probe.heard, {*OUTPUTS, "terrain/label_info", "/tf"}
     probe.until(
-        lambda: topics <= set(heard) and probe.status == "running", lambda: probe.send(frame)
+        lambda: (
+            topics <= set(heard) and "no transform from 'odom' to 'left_optical'" in probe.status
+        ),
+        lambda: probe.send(frame),
     )
     rig, matched = expected.rig, expected.match.reason == 0
 
@@ -141,3 +150,8 @@ def check_outputs(probe, frame, expected):
     assert np.add(turned, (shift.x, shift.y, shift.z)) == pytest.approx(
         (centre.x, centre.y, centre.z)
     )
+
+
+def command(module, *arguments):
+    script = f"import sys; from mars_terrain_perception.ros.{module} import main; sys.exit(main())"
+    return [sys.executable, "-c", script, "--ros-args", "-r", "__ns:=/rig", *arguments]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...jit import available_cores, in_background
-from ...results import Array, Grid
+from ...results import Array, Grid, Surface
 from ..layout import (
     LANES,
     MAX_CANDIDATES,
@@ -19,7 +19,7 @@ from ..layout import (
     Step,
     Tuning,
 )
-from . import drift, points
+from . import cells, drift, points
 from .penalties import GUIDE_SQUARES
 from .regions import RUN_COLUMNS
 from .schedule import Job, Scratch, make_schedule, run_schedule
@@ -116,9 +116,29 @@ class CpuKernels:
         """Every stride-th pixel's point. `matrix`, 4 x 4, acts on (column, row, disparity, 1)."""
         return points.reproject(disparity, stride, matrix.astype(np.float32), range_m)
 
-    def bin_into_cells(self, xyz: Array, values: Array, grid: Grid) -> Array:
-        """For each cell the count, sum, least and greatest of the values of the points in it."""
-        return points.bin_into_cells(xyz, values, grid.cells, grid.cell_m)
+    def drop_weak_beyond(self, xyz: Array, sure: Array, range_m: float) -> None:
+        points.drop_weak_beyond(xyz, sure, range_m)
+
+    def mean_elevations(self, xyz: Array, grid: Grid) -> Array:
+        return points.mean_elevations(xyz, grid.cells, grid.cell_m)
+
+    def bin_frame(
+        self, surface: Surface, labels: Array, costs: Array, step_m: float, grade: float
+    ) -> Array:
+        grid, inputs = surface.grid, (surface.points, surface.height_m, surface.sure)
+        bins = cells.bin_frame(*inputs, labels, costs, grid.cells, grid.cell_m)
+        cells.mark_drops(*inputs, bins, grid.cell_m, step_m, grade)
+        return bins
+
+    def fuse(self, layers: Array, view: Array, surrounded: Array) -> None:
+        part = np.ascontiguousarray(layers)
+        cells.fuse(part, view, surrounded)
+        layers[:] = part
+
+    def forget_blocked(
+        self, layers: Array, cell_m: float, projection: Array, blocked: Array, range_m: float
+    ) -> None:
+        cells.forget_blocked(layers, cell_m, projection, blocked, range_m)
 
     def height_above(self, xyz: Array, ground_m: Array, grid: Grid) -> Array:
         return points.height_above(xyz, ground_m, grid.cell_m)

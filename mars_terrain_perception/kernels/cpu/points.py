@@ -6,7 +6,7 @@ import numpy as np
 
 from ...jit import kernel
 from ...results import Array
-from ..layout import COUNT, EXTENTS, GREATEST, LANES, LEAST, PAD_X, PAD_Y, SUM
+from ..layout import EXTENTS, LANES, PAD_X, PAD_Y
 from .regions import AREA, REGION, ROW, START, STOP, WEIGHT, find_regions
 
 MIN_REGION_POINTS = 6
@@ -19,34 +19,44 @@ def reproject(disparity: Array, stride: int, matrix: Array, range_m: float) -> A
     points = np.empty((sampled.shape[0], sampled.shape[1], 3), np.float32)
     (xx, xy, xd, x1), (yx, yy, yd, y1), (zx, zy, zd, z1) = matrix[0], matrix[1], matrix[2]
     wd, w1, limit = matrix[3, 2], matrix[3, 3], np.float32(range_m) ** 2
+    flat = points.reshape(len(points), -1)
+    line = np.empty(sampled.shape[1], np.float32)
     for i in range(sampled.shape[0]):
         row = np.float32(i * stride)
-        for j in range(sampled.shape[1]):
-            column, d = np.float32(j * stride), sampled[i, j]
+        for j in range(len(line)):
+            line[j] = sampled[i, j]
+        for j in range(len(line)):  # apart from the strided reads, so that it becomes vector code
+            column, d = np.float32(np.int32(j * stride)), line[j]
             scale = np.float32(1) / (wd * d + w1)
             x = (xx * column + xy * row + xd * d + x1) * scale
             y = (yx * column + yy * row + yd * d + y1) * scale
             z = (zx * column + zy * row + zd * d + z1) * scale
-            if not (0 < scale < np.inf and x * x + y * y <= limit):
-                x = y = z = np.float32(np.nan)
-            points[i, j, 0], points[i, j, 1], points[i, j, 2] = x, y, z
+            kept = (scale > 0) & (scale < np.float32(np.inf)) & (x * x + y * y <= limit)
+            blank = np.float32(0) if kept else np.float32(np.nan)
+            flat[i, 3 * j], flat[i, 3 * j + 1], flat[i, 3 * j + 2] = x + blank, y + blank, z + blank
     return points
 
 
 @kernel
-def bin_into_cells(points: Array, values: Array, cells: int, cell_m: float) -> Array:
-    bins = np.zeros((cells, cells, 4), np.float32)
-    bins[..., LEAST], bins[..., GREATEST] = np.inf, -np.inf
-    per_m = 1 / cell_m
-    for i in range(values.shape[0]):
-        for j in range(values.shape[1]):
-            x, y = points[i, j, 0] * per_m + cells / 2, points[i, j, 1] * per_m + cells / 2
+def drop_weak_beyond(points: Array, sure: Array, range_m: float) -> None:
+    for i in range(sure.shape[0]):
+        for j in range(sure.shape[1]):
+            if not sure[i, j] and points[i, j, 0] ** 2 + points[i, j, 1] ** 2 > range_m**2:
+                points[i, j, 0] = points[i, j, 1] = points[i, j, 2] = np.nan
+
+
+@kernel
+def mean_elevations(points: Array, cells: int, cell_m: float) -> Array:
+    """For each cell, the number of points in it and their mean z."""
+    bins = np.zeros((2, cells, cells), np.float32)
+    per_m, middle = np.float32(1 / cell_m), np.float32(cells / 2)
+    for i in range(points.shape[0]):
+        for j in range(points.shape[1]):
+            x, y = points[i, j, 0] * per_m + middle, points[i, j, 1] * per_m + middle
             if 0 <= x < cells and 0 <= y < cells:
-                row, column, value = np.uint32(y), np.uint32(x), values[i, j]
-                bins[row, column, COUNT] += np.float32(1)
-                bins[row, column, SUM] += value
-                bins[row, column, LEAST] = min(bins[row, column, LEAST], value)
-                bins[row, column, GREATEST] = max(bins[row, column, GREATEST], value)
+                bins[0, np.uint32(y), np.uint32(x)] += np.float32(1)
+                bins[1, np.uint32(y), np.uint32(x)] += points[i, j, 2]
+    bins[1] /= np.maximum(bins[0], np.float32(1))
     return bins
 
 

@@ -1,0 +1,84 @@
+"""A level map that rolls with the camera and remembers what it has seen.
+
+Hazards are measured in each frame, against that frame's own ground, and only then fused. A jump
+or a drift in the pose's height can so never become a step.
+"""
+
+import cv2
+import numpy as np
+
+from ..kernels.cpu import CpuKernels
+from ..kernels.layout import Layer, Reason
+from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, CostMap, Grid, Match, Rig
+
+BLIND_DENSITY = 0.02  # even black pixels then count as blocked
+BLOCKS = (64, 48)  # across and down the image
+NEAR_OBJECT_BLOCKS = (11, 5)  # down and across: the least that something too near to match covers
+
+
+class ElevationMap:
+    def __init__(self, kernels: CpuKernels, grid: Grid) -> None:
+        self._kernels, self._grid = kernels, grid
+        self._layers = np.full((Layer.COUNT, grid.cells, grid.cells), np.nan, np.float32)
+
+    def advance(self, grid: Grid, elapsed_s: float) -> None:
+        """Roll to a window on the same lattice. What falls off the edge is lost."""
+        shifts = np.rint(np.subtract(grid.centre_m, self._grid.centre_m) / grid.cell_m)
+        columns, rows = shifts.clip(-grid.cells, grid.cells).astype(int)
+        if columns or rows:
+            kept = [
+                slice(max(s, 0), grid.cells + min(s, 0)) for s in (rows, columns, -rows, -columns)
+            ]
+            rolled = np.full_like(self._layers, np.nan)
+            rolled[:, kept[2], kept[3]] = self._layers[:, kept[0], kept[1]]
+            self._layers = rolled
+        self._grid = grid
+        self._layers[Layer.AGE] += max(elapsed_s, 1e-6)
+
+    def fuse(self, view: Array, window: tuple[slice, slice]) -> None:
+        """`view` is one frame's layers within `window`. Old heights shift to agree with it."""
+        layers = self._layers[:, window[0], window[1]]
+        offsets = (view[Layer.HEIGHT] - layers[Layer.HEIGHT]).ravel()[::7]
+        if (offsets := offsets[np.isfinite(offsets)]).size >= 20:
+            self._layers[Layer.HEIGHT] += np.median(offsets)
+        seen = np.isfinite(view[Layer.SEVERITY]).astype(np.uint8)
+        self._kernels.fuse(layers, view, cv2.erode(seen, np.ones((3, 3)), borderValue=(0,)))
+
+    def forget_blocked(
+        self, match: Match, rig: Rig, map_from_camera: Array, range_m: float, body: Array | None
+    ) -> None:
+        """A large part of the view that does not match may be something too near to measure."""
+        failed = match.reason[::4, ::4] > Reason.OUT_OF_VIEW.value
+        failed |= match.density < BLIND_DENSITY
+        if body is not None:
+            failed &= ~body[::4, ::4]
+        shares = cv2.resize(
+            failed.view(np.uint8) * np.uint8(255), BLOCKS, interpolation=cv2.INTER_AREA
+        )
+        blocked = cv2.morphologyEx(
+            (shares > 200).view(np.uint8),
+            cv2.MORPH_OPEN,
+            np.ones(NEAR_OBJECT_BLOCKS),
+            borderValue=(0,),
+        )
+        if not blocked.any():
+            return
+        camera_from_middle = np.linalg.inv(map_from_camera)[:3]
+        camera_from_middle[:, 3] += camera_from_middle[:, :2] @ self._grid.centre_m
+        shrink = np.diag([BLOCKS[0] / rig.width, BLOCKS[1] / rig.height, 1])
+        projection = shrink @ np.linalg.inv(rig.ray_from_pixel) @ camera_from_middle
+        self._kernels.forget_blocked(self._layers, self._grid.cell_m, projection, blocked, range_m)
+
+    def cost_map(self) -> CostMap:
+        layers = self._layers.copy()
+        severity = np.maximum(layers[Layer.SEVERITY], layers[Layer.CLASS_COST])
+        cost = cv2.convertScaleAbs(np.minimum(severity, 1), alpha=MAX_GRADED_COST)
+        cost[severity >= 1], cost[np.isnan(severity)] = LETHAL, UNKNOWN
+        return CostMap(
+            cost,
+            self._grid,
+            height_m=layers[Layer.HEIGHT],
+            variance_m2=layers[Layer.VARIANCE],
+            labels=cv2.patchNaNs(layers[Layer.LABEL], NO_LABEL).astype(np.uint8),
+            age_s=layers[Layer.AGE],
+        )

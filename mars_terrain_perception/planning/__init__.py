@@ -1,0 +1,5 @@
+"""Paths across the cost map."""
+
+from .planner import Planner
+
+__all__ = ["Planner"]

@@ -1,0 +1,137 @@
+"""From a frame's disparity to rocks and a cost map, fused over the frames that have a pose."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from . import geometry
+from .camera.files import read_image
+from .camera.frame import StereoFrame
+from .errors import InputError
+from .images import to_grey8
+from .kernels.cpu import CpuKernels
+from .kernels.layout import Layer
+from .mapping import ElevationMap, class_costs, measure_cells
+from .results import Array, Grid, Ground, Result
+from .rocks import RockTracker, find_rocks
+from .settings import Settings
+
+NO_GROUND = (
+    "no ground found: it must fill much of the near view, with the camera "
+    f"at most {geometry.MAX_GROUND_TILT_DEG} degrees from level"
+)
+HEIGHT_TOLERANCE = 0.3  # in metres, and as a share; a base frame may be at the axles
+
+
+class Surveyor:
+    """Holds the map and the rocks' tracks."""
+
+    def __init__(self, kernels: CpuKernels, settings: Settings, classes: list[str]) -> None:
+        self._kernels, self._settings = kernels, settings
+        self._class_costs = class_costs(classes, settings.map)
+        self._grid = Grid(
+            settings.map.cell_m, 2 * round(settings.map.range_m / settings.map.cell_m)
+        )
+        mask = settings.rover.mask
+        self._mask = to_grey8(read_image(Path(mask))) > 127 if mask else None
+        self._height_confirmed = False
+        self._height_m: float | None = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self._map, self._tracker = ElevationMap(self._kernels, self._grid), RockTracker()
+        self._time_s = -np.inf
+
+    def survey(self, result: Result, frame: StereoFrame, mount: Array | None) -> Result:
+        """`mount` is rover_from_camera, where a CAHV calibration gives it."""
+        match, pose = result.match, frame.odom_from_camera
+        assert match
+        if self._mask is not None and self._mask.shape != result.left.shape:
+            raise InputError(
+                f"rover.mask is {self._mask.shape[1]} x {self._mask.shape[0]}, "
+                f"but the rectified view is {result.rig.width} x {result.rig.height}"
+            )
+        up = frame.up if pose is None or mount is not None else tuple(pose[2, :3])
+        ground = geometry.find_ground(self._kernels, match.disparity, result.rig, mount, up)
+        if doubt := self._doubt_height(ground, frame.base_from_camera):
+            return replace(result, warnings=(*result.warnings, doubt))
+        body = frame.base_from_camera if mount is None else mount
+        if pose is None:
+            fresh = ElevationMap(self._kernels, self._grid)
+            if ground is None:
+                warnings = (*result.warnings, NO_GROUND)
+                return replace(result, rocks=[], cost_map=fresh.cost_map(), warnings=warnings)
+            result = self._measure(result, ground.map_from_camera, np.zeros(3), body, fresh)
+            return replace(result, ground=ground, cost_map=fresh.cost_map())
+        if ground:
+            self._height_m = ground.map_from_camera[2, 3]
+        return self._fuse(result, pose, frame.time_s, body)
+
+    def _doubt_height(self, ground: Ground | None, base_from_camera: Array | None) -> str:
+        """A wrong baseline scales the world. Checked until the height has once been right."""
+        if self._height_confirmed or ground is None or base_from_camera is None:
+            return ""
+        stated_m = base_from_camera[2, 3]
+        measured_m = ground.map_from_camera[2, 3] * (
+            ground.map_from_camera[2, :3] @ base_from_camera[2, :3]
+        )
+        if abs(measured_m - stated_m) <= HEIGHT_TOLERANCE * max(1, stated_m):
+            self._height_confirmed = True
+            return ""
+        return (
+            f"no cost map: stereo puts the camera's height at {measured_m:.2f} m, but TF at "
+            f"{stated_m:.2f} m. Check the baseline, and that the base frame is near the ground"
+        )
+
+    def _fuse(self, result: Result, pose: Array, time_s: float, body: Array | None) -> Result:
+        assert result.match
+        if time_s < self._time_s:  # a bag has looped
+            self._forget()
+        x, y = (np.rint(pose[:2, 3] / self._grid.cell_m) * self._grid.cell_m).tolist()
+        grid = replace(self._grid, centre_m=(x, y))
+        self._map.advance(grid, min(time_s - self._time_s, 1e9))
+        self._time_s = time_s
+        if self._height_m is None:
+            result = replace(result, rocks=[], warnings=(*result.warnings, NO_GROUND))
+        else:
+            origin = np.array([x, y, pose[2, 3] - self._height_m])
+            result = self._measure(result, pose, origin, body, self._map)
+            assert result.match
+            self._map.forget_blocked(
+                result.match, result.rig, pose, result.trusted_range_m, self._mask
+            )
+        rocks = self._tracker.update(result.rocks or [], pose[:3, 3], grid)
+        return replace(
+            result, ground=Ground(pose, "pose"), rocks=rocks, cost_map=self._map.cost_map()
+        )
+
+    def _measure(
+        self,
+        result: Result,
+        map_from_camera: Array,
+        origin: Array,
+        body: Array | None,
+        into: ElevationMap,
+    ) -> Result:
+        """Add the frame to a map and its rocks to the result. `origin` is under the camera."""
+        kernels, settings, match = self._kernels, self._settings, result.match
+        assert match
+        assert result.labels is not None
+        local = map_from_camera.copy()
+        local[:3, 3] -= origin
+        surface = geometry.fit_surface(
+            kernels, match, result.rig, local, self._grid, settings, body, self._mask
+        )
+        view, window = measure_cells(
+            kernels, surface, result.rig, result.labels, self._class_costs, settings.rover
+        )
+        view[Layer.HEIGHT] += origin[2]
+        into.fuse(view, window)
+        rocks = [
+            replace(rock, position_m=tuple((rock.position_m + origin).tolist()), id=i)
+            for i, rock in enumerate(
+                find_rocks(kernels, match.disparity, surface, settings.rocks), 1
+            )
+        ]
+        return replace(result, rocks=rocks)

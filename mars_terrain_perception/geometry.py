@@ -81,7 +81,10 @@ def _nearest_plane(points: Array, about_up: Array) -> Array | None:
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
     normals *= -np.sign((normals * a).sum(axis=1, keepdims=True))
     heights = -(normals * a).sum(axis=1)
-    inliers = np.abs(np.einsum("ik,jk->ij", normals, points) + heights[:, None]) < 0.015 * range_m
+    inliers = (
+        np.abs(np.einsum("ik,kj->ij", normals, points.T.copy()) + heights[:, None])
+        < 0.015 * range_m
+    )
     level = normals @ about_up > np.cos(np.radians(MAX_GROUND_TILT_DEG))
     support = (inliers @ weights) * level
     best = int(support.argmax())

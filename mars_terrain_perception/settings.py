@@ -100,7 +100,7 @@ class PlannerSettings(Checked):
     )
     goal_tolerance_m: float = setting(0.5, "How far from a blocked goal a path may end", 0, 10)
     blind_zone_m: float = setting(
-        3.0, "The most unseen ground that a start may cross to reach the view", 0, 20
+        5.0, "The most unseen ground that a start may cross to reach the view", 0, 20
     )
 
 

@@ -70,7 +70,9 @@ def test_the_blind_zone_leads_only_into_the_view():
     assert behind.poses[:, 0].min() > -0.2
     cost[VIEW & (np.abs(X - 1.5) < 0.2)] = LETHAL
     assert plan(cost, (5, 0)).poses[:, 0].max(initial=0) < 1.3
-    assert plan(np.where(VIEW & (X > 4), 0, UNKNOWN), (6, 0)).length_m < 0.1  # too far to assume
+    assert (
+        "within planner.blind_zone_m" in plan(np.where(VIEW & (X > 5), 0, UNKNOWN), (6, 0)).message
+    )
 
 
 def test_a_hole_in_the_view_is_not_part_of_the_blind_zone():

@@ -58,6 +58,8 @@ class Planner:
         cells = search(price, clearance, needed, start, *aim)
         if not len(cells):
             self._unseeable = Memory()  # the next plan may look again
+            if unknown[start] and assumed.sum() <= math.pi * needed**2:
+                return no_path("the footprint fits on no seen ground within planner.blind_zone_m")
             return no_path("hazards, or ground that cannot be seen from here, block every way")
 
         route = np.zeros_like(cost)

@@ -1,5 +1,7 @@
 """A rock is a connected patch of the depth image that stands above the local ground."""
 
+import itertools
+
 import numpy as np
 
 from ..kernels.cpu import CpuKernels
@@ -49,12 +51,11 @@ def _without_fragments(rocks: list[Rock]) -> list[Rock]:
         [(*rock.position_m[:2], rock.width_m, rock.height_m, *rock.box_px) for rock in rocks]
     )
     x, y, width, height, left, top, across, down = sizes.T
-    kept = []
-    for i, rock in enumerate(rocks):
-        on_it = (np.hypot(x - x[i], y - y[i]) < 0.6 * width) & (width > width[i])
-        in_its_box = np.abs(2 * (left[i] - left) + across[i] - across) <= across
-        in_its_box &= np.abs(2 * (top[i] - top) + down[i] - down) <= down
-        speck = in_its_box & (across * down > SPECK_RATIO * across[i] * down[i])
-        if not ((on_it | speck) & (height >= height[i])).any():
-            kept.append(rock)
-    return kept
+    # Rows are the rocks in question, and columns those that they may lie on.
+    on_it = (np.hypot(x - x[:, None], y - y[:, None]) < 0.6 * width) & (width > width[:, None])
+    speck = across * down > SPECK_RATIO * (across * down)[:, None]
+    for first, extent in ((left, across), (top, down)):
+        middle = first + extent / 2
+        speck &= np.abs(middle - middle[:, None]) <= extent / 2
+    fragment = ((on_it | speck) & (height >= height[:, None])).any(axis=1)
+    return list(itertools.compress(rocks, ~fragment))

@@ -62,13 +62,17 @@ def mean_elevations(points: Array, cells: int, cell_m: float) -> Array:
 
 @kernel
 def height_above(points: Array, ground_m: Array, cell_m: float) -> Array:
-    heights, cells = np.full_like(points[..., 0], np.nan), len(ground_m)
+    heights, cells = np.empty((len(points), len(points[0])), np.float32), len(ground_m)
     per_m, middle = 1 / cell_m, (cells - 1) / 2
     for i in range(heights.shape[0]):
         for j in range(heights.shape[1]):
             x, y = points[i, j, 0] * per_m + middle, points[i, j, 1] * per_m + middle
+            heights[i, j] = np.nan
             if not np.isnan(x):
-                column, row = min(max(int(x), 0), cells - 2), min(max(int(y), 0), cells - 2)
+                column, row = (
+                    np.uint32(min(max(x, 0), cells - 2)),
+                    np.uint32(min(max(y, 0), cells - 2)),
+                )
                 u, v = x - column, y - row
                 near = ground_m[row, column] * (1 - u) + ground_m[row, column + 1] * u
                 far = ground_m[row + 1, column] * (1 - u) + ground_m[row + 1, column + 1] * u

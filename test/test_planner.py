@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -102,11 +104,9 @@ def test_no_path_comes_with_its_reason(cost, goal, rover, reason):
     assert reason in path.message
 
 
-@pytest.mark.parametrize(
-    ("seed", "rig"), [(8, "Navcam"), (3, "12 cm at 0.5 m"), (17, "12 cm at 0.5 m")]
-)
-def test_a_rover_drives_15_m_on_its_images_alone(seed, rig):
-    counts = traverse.drive(seed, rig)
-    assert (counts["touched"], counts["reached"]) == (0, 1)
-    assert counts["barred_near"] > 0.98 * counts["hazards"] > 0
+def test_rovers_drive_15_m_on_their_images_alone():
+    drives = (8, "Navcam"), (3, "12 cm at 0.5 m"), (17, "12 cm at 0.5 m")
+    counts = sum((traverse.drive(*drive) for drive in drives), Counter())
+    assert (counts["touched"], counts["reached"]) == (0, 3)
+    assert counts["barred_near"] > 0.99 * counts["hazards"] > 0
     assert counts["drivable"] > 0.9 * counts["safe"]

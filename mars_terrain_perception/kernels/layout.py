@@ -81,21 +81,41 @@ class Tuning(NamedTuple):
     island_factor: int  # how much more a patch must weigh when nothing around it has matched
 
 
-class Bin(enum.IntEnum):
+class _Bin(NamedTuple):
     """What one frame's points give a cell. ELEVATION, HEIGHT and COST are sums.
 
     LOW and TOP are heights below and above the ground, or 0.
     """
 
-    COUNT, ELEVATION, HEIGHT, LOW, TOP, COST, FORBIDDEN, LABEL, LEAD, DROP = range(10)
-    SURE_COUNT, SURE_LOW, SURE_TOP, HIDDEN, FIELDS = range(10, 15)
+    COUNT: int = 0
+    ELEVATION: int = 1
+    HEIGHT: int = 2
+    LOW: int = 3
+    TOP: int = 4
+    COST: int = 5
+    FORBIDDEN: int = 6
+    LABEL: int = 7
+    LEAD: int = 8
+    DROP: int = 9
+    SURE_COUNT: int = 10
+    SURE_LOW: int = 11
+    SURE_TOP: int = 12
+    HIDDEN: int = 13
+    FIELDS: int = 14
 
 
-class Layer(enum.IntEnum):
+class _Layer(NamedTuple):
     """Of the elevation map, all NaN where unknown. Severity is a share of the rover's limits."""
 
-    HEIGHT, VARIANCE, SEVERITY, CLASS_COST, LABEL, AGE, COUNT = range(7)
+    HEIGHT: int = 0
+    VARIANCE: int = 1
+    SEVERITY: int = 2
+    CLASS_COST: int = 3
+    LABEL: int = 4
+    AGE: int = 5
+    COUNT: int = 6
 
 
+Bin, Layer = _Bin(), _Layer()  # not enums, which older numba cannot index with
 DOUBTFUL = -1  # a frame's severity for a cell that it can only call unknown
 EXTENTS = 6  # of a region: column, row, bearing, range, height, and the ground's elevation

@@ -3,6 +3,7 @@
 import array
 import functools
 import importlib
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -102,6 +103,7 @@ def spin(make_node: Callable[[], Node]) -> int:
         if rclpy.ok():  # otherwise a signal closed the context under a callback
             raise
     finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal and launch each send one
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()

@@ -29,7 +29,7 @@ def bin_frame(
     cell_m: float,
 ) -> Array:
     """[row, column, Bin]."""
-    bins = np.zeros((cells, cells, Bin.FIELDS.value), np.float32)
+    bins = np.zeros((cells, cells, Bin.FIELDS), np.float32)
     per_m, middle = np.float32(1 / cell_m), np.float32(cells / 2)
     for i in range(heights.shape[0]):
         for j in range(heights.shape[1]):

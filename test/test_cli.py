@@ -49,7 +49,10 @@ def test_run_writes_what_the_pipeline_computes(tmp_path, shot, pipeline):
     column, row = ((np.array(rock["position_m"]) - grid["origin"]) / grid["resolution"]).astype(
         int
     )[:2]
-    assert (read(grid["image"])[::-1][row - 1 : row + 2, column - 1 : column + 2] == 100).any()
+    cost = read(grid["image"])[::-1]
+    np.testing.assert_array_equal(cost, expected.cost_map.cost)
+    assert (row, column) == expected.cost_map.grid.cell_at(*rock["position_m"][:2])
+    assert cost[row, column] >= 100
 
     header, body = (out / "points.ply").read_bytes().split(b"end_header\n")
     points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3), ("label", "u1")])

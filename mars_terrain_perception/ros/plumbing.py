@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
 
 from ..errors import InputError
 from ..messages.outputs import Fields
@@ -89,22 +90,23 @@ class MatchingSubscription:
 
 
 def spin(make_node: Callable[[], Node]) -> int:
-    rclpy.init()
-    node = None
+    """Until SIGINT or SIGTERM. rclpy's own handlers shut down under a running callback."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
-        rclpy.spin(node)
     except InputError as error:
         print(error, file=sys.stderr)
+        rclpy.shutdown()
         return 1
-    except (KeyboardInterrupt, ExternalShutdownException):
-        pass
-    except Exception:
-        if rclpy.ok():  # otherwise a signal closed the context under a callback
-            raise
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal and launch each send one
-        if node is not None:
-            node.destroy_node()
-        rclpy.try_shutdown()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not signals:
+        executor.spin_once(timeout_sec=0.1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal and launch each send one
+    executor.shutdown()
+    node.destroy_node()
+    rclpy.shutdown()
     return 0

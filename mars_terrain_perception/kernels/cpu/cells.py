@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import inline, kernel
 from ...results import NO_LABEL, Array
 from ..layout import DOUBTFUL, Bin, Layer
 
@@ -147,6 +147,11 @@ def fuse(layers: Array, view: Array, surrounded: Array) -> None:
                 layers[Layer.SEVERITY, row, column] = old + min(gain, MAX_GAIN) * (severity - old)
 
 
+@inline
+def _applied(row: Array, x: float, y: float, z: float) -> float:
+    return row[0] * x + row[1] * y + row[2] * z + row[3]
+
+
 @kernel
 def forget_blocked(
     layers: Array, cell_m: float, projection: Array, blocked: Array, range_m: float
@@ -173,24 +178,9 @@ def forget_blocked(
                 if distance <= farthest[bearing] and layers[Layer.AGE, row, column] != 0:
                     layers[:, row, column] = np.nan
                 continue
-            depth = (
-                projection[2, 0] * x
-                + projection[2, 1] * y
-                + projection[2, 2] * z
-                + projection[2, 3]
-            )
-            u = (
-                projection[0, 0] * x
-                + projection[0, 1] * y
-                + projection[0, 2] * z
-                + projection[0, 3]
-            ) / depth
-            v = (
-                projection[1, 0] * x
-                + projection[1, 1] * y
-                + projection[1, 2] * z
-                + projection[1, 3]
-            ) / depth
+            depth = _applied(projection[2], x, y, z)
+            u = _applied(projection[0], x, y, z) / depth
+            v = _applied(projection[1], x, y, z) / depth
             inside = depth > 0 and 0 <= u < blocked.shape[1] and 0 <= v < blocked.shape[0]
             if inside and blocked[int(v), int(u)]:
                 farthest[bearing] = max(farthest[bearing], distance)

@@ -29,7 +29,7 @@ setup(
     packages=find_packages(include=[f"{NAME}*", "offline_training*"]),
     package_data={
         NAME: ["models/*/*", "networks/sample.png", "rovers/*.yaml", "py.typed"],
-        "offline_training": ["configs/*.yaml"],
+        "offline_training": ["configs/*.yaml", "configs/*/*.yaml"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -38,6 +38,7 @@ setup(
         shared("config"),
     ],
     install_requires=[
+        "huggingface-hub>=0.30",
         "lz4>=4",
         "matplotlib>=3.7",
         "mcap>=1.2",
@@ -49,6 +50,7 @@ setup(
         "pillow>=10",
         "pyyaml>=5.4",
         "rosbags>=0.11",
+        "tokenizers>=0.20",
         "tqdm>=4.60",
         "zstandard>=0.21",
     ],
@@ -64,9 +66,10 @@ setup(
             "segmentation-models-pytorch>=0.5",
             "timm>=1.0.15",
             "torch>=2.9",
+            "transformers>=5",
             "trimesh>=4",
         ],
-        "test": ["mypy~=2.5.0", "pytest<9", "ruff~=0.17.8", "types-PyYAML"],
+        "test": ["mypy~=2.5.0", "pytest<9", "pytest-xdist", "ruff~=0.17.8", "types-PyYAML"],
         # NVIDIA's builder, which runs without a GPU.
         "tensorrt-rtx": [
             f"tensorrt-rtx-cu13-{part}; sys_platform == 'linux' and platform_machine == 'x86_64'"

@@ -22,6 +22,7 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 # Not importorskip: under launch_testing's plugin, one file's skip would skip the whole folder.
 NEEDS = {
+    "test_alignment.py": "transformers",
     "test_datasets.py": "pycocotools",
     "test_engines.py": "onnx",
     "test_gpu_kernels.py": "triton",
@@ -34,6 +35,8 @@ NEEDS = {
     "test_node_parameters.py": "rclpy",
     "test_navigation_nodes.py": "rclpy",
     "test_replay_live.py": "rclpy",
+    "test_rock_training.py": "lightning",
+    "test_text_training.py": "transformers",
     "test_terrain_model.py": "lightning",
     "test_training.py": "lightning",
     "test_training_losses.py": "lightning",

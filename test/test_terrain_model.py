@@ -11,7 +11,7 @@ from benchmarks.data import DATA
 from mars_terrain_perception import InputError
 from mars_terrain_perception.networks.manifest import SHIPPED_MODELS, read_manifest
 from mars_terrain_perception.terrain import TerrainSegmenter
-from offline_training.recipe import Recipe
+from offline_training.terrain.recipe import Recipe
 from offline_training.terrain.scoring import evaluate
 
 SHIPPED = SHIPPED_MODELS / "terrain"

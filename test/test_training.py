@@ -17,11 +17,11 @@ from mars_terrain_perception.networks.manifest import read_manifest
 from mars_terrain_perception.terrain import TerrainSegmenter
 from offline_training import datasets
 from offline_training.cli import main
-from offline_training.common.trainer import best_weights
-from offline_training.recipe import SHIPPED_RECIPES, Recipe
+from offline_training.common.recipes import shipped_recipes
 from offline_training.terrain import runs, task
+from offline_training.terrain.recipe import Recipe
 
-RECIPES = sorted(path.stem for path in SHIPPED_RECIPES.glob("*.yaml") if "views" not in path.stem)
+RECIPES = list(shipped_recipes("terrain"))
 TINY = {"pretrained": False, "size_px": 64, "backbone_px": 0, "validation_share": 0.3}
 BRIEF = TINY | {"epochs": 2, "steps_per_epoch": 2, "batch_size": 2}
 SMALL = {"backbone": "test_resnet", "decoder_width": 16}
@@ -102,7 +102,10 @@ def test_fine_tuning_keeps_the_classes_that_share_a_name(trained, tmp_path):
     plain = write_plain(tmp_path / "data", NINE)
     changes = BRIEF | SMALL | {"learning_rate": 1e-9}
     assert main(arguments(plain, tmp_path / "run", changes, "--start", trained / "model")) == 0
-    before, after = best_weights(trained), best_weights(tmp_path / "run")
+    before, after = (
+        runs.load_run(trained)[0].state_dict(),
+        runs.load_run(tmp_path / "run")[0].state_dict(),
+    )
     torch.testing.assert_close(
         after["head.weight"][[0, 1, 2, 7]], before["head.weight"][[0, 3, 2, 4]]
     )

@@ -69,9 +69,13 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("right", type=Path, nargs="?", metavar="RIGHT", help="the right image")
     run.add_argument("--rectified", action="store_true", help="the images are already rectified")
     segment = commands.add_parser("segment", help="write each image's terrain classes")
-    segment.add_argument(
-        "images", nargs="+", type=Path, metavar="IMAGE", help="images, PDS files or folders"
-    )
+    rocks = commands.add_parser("rocks", help="write each image's rocks, with their masks")
+    query = commands.add_parser("query", help="write where a text applies in each image")
+    query.add_argument("--text", required=True, help="such as 'sandy ripples'")
+    for command in (segment, rocks, query):
+        command.add_argument(
+            "images", nargs="+", type=Path, metavar="IMAGE", help="images, PDS files or folders"
+        )
     segment.add_argument(
         "--tile", type=int, metavar="PX", help="label squares of this side, not the whole at once"
     )
@@ -103,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--goal", nargs=2, type=float, metavar=("X", "Y"), help="metres ahead and left"
         )
-    for command in (demo, run, segment, replay):
+    for command in (demo, run, segment, rocks, query, replay):
         command.add_argument(
             "--out",
             type=Path,
@@ -111,9 +115,9 @@ def _parser() -> argparse.ArgumentParser:
             required=command is not demo,
             default=Path("out/demo"),
         )
-    for command in (demo, run, segment, replay, doctor):
+    for command in (demo, run, segment, rocks, query, replay, doctor):
         command.add_argument("--device", choices=("auto", "cpu", "cuda"), help="what computes")
-    for command in (demo, run, segment, replay, simulate, doctor, engines):
+    for command in (demo, run, segment, rocks, query, replay, simulate, doctor, engines):
         command.add_argument(
             "--settings", type=Path, action="append", default=[], metavar="FILE", help="YAML"
         )

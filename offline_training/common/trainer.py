@@ -11,7 +11,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from ..recipe import Recipe
+from .recipes import Schedule
 
 CPU_BF16 = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
 
@@ -31,7 +31,7 @@ class Task(Protocol):
 
 
 class _Module(lightning.LightningModule):
-    def __init__(self, network: nn.Module, task: Task, recipe: Recipe, out: Path) -> None:
+    def __init__(self, network: nn.Module, task: Task, recipe: Schedule, out: Path) -> None:
         super().__init__()
         self.network, self.task, self.recipe, self.out = network, task, recipe, out
 
@@ -81,7 +81,7 @@ def _precision(wanted: str) -> Any:
 
 
 def fit(
-    network: nn.Module, task: Task, recipe: Recipe, out: Path, devices: int, nodes: int
+    network: nn.Module, task: Task, recipe: Schedule, out: Path, devices: int, nodes: int
 ) -> bool:
     """Go on from `out/last.ckpt` if it is there. Returns whether this is the first process."""
     network.to(memory_format=torch.channels_last)
@@ -103,7 +103,6 @@ def fit(
         ],
         logger=CSVLogger(out, name="logs"),
         log_every_n_steps=min(50, steps),
-        benchmark=True,
         num_sanity_val_steps=0,
         enable_model_summary=False,
         use_distributed_sampler=False,
@@ -115,8 +114,3 @@ def fit(
         module, training, validation, ckpt_path=last if last.exists() else None, weights_only=True
     )
     return trainer.is_global_zero
-
-
-def best_weights(run: Path) -> dict[str, Tensor]:
-    stored = torch.load(run / "best.ckpt", "cpu", weights_only=True)["state_dict"]
-    return {name.removeprefix("network."): value for name, value in stored.items()}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.settings import load_settings
 
-from ..recipe import Recipe
+from ..terrain.recipe import Recipe
 
 if TYPE_CHECKING:
     from ..datasets.frames import Frames

@@ -9,7 +9,8 @@ from typing import Any
 from mars_terrain_perception.cli.options import read_changes
 from mars_terrain_perception.errors import InputError
 
-from ..recipe import Recipe, read_recipe
+from ..common.recipes import read_recipe
+from .recipe import Recipe
 
 
 def add_jobs(jobs: Any) -> None:
@@ -42,17 +43,17 @@ def add_jobs(jobs: Any) -> None:
 
 
 def _recipe(options: Namespace) -> Recipe:
-    return read_recipe(options.recipe, read_changes(options))
+    return read_recipe(Recipe(), "terrain", options.recipe, read_changes(options))
 
 
 def _validation_share(options: Namespace, model: Path) -> float:
     """A run's own, unless one is asked for: any other would score it on what it learnt from."""
-    from .runs import RECORD, read_record
+    from ..common.runs import RECORD, read_record
 
     asked = "validation_share" in read_changes(options) or options.recipe != "terrain"
     for run in (model, model.parent):
         if not asked and (run / RECORD).exists():
-            return read_record(run)[0].validation_share
+            return read_record(run, Recipe())[0].validation_share
     return _recipe(options).validation_share
 
 
@@ -74,10 +75,11 @@ def _train(options: Namespace) -> None:
 def _export(run: Path, bundle: Path, data: Path | None) -> None:
     from mars_terrain_perception.export.staging import staged
 
-    from .runs import export, read_record
+    from ..common.runs import read_record
+    from .runs import export
     from .scoring import evaluate
 
-    share = read_record(run)[0].validation_share
+    share = read_record(run, Recipe())[0].validation_share
     with staged(bundle) as folder:
         manifest = export(run, folder)
         if data:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from mars_terrain_perception.errors import InputError
 
-from ..recipe import Recipe
+from .recipe import Recipe
 
 PREPROCESSING = (
     "8-bit grey, resized by area to the input's shape, with 0 for pixels outside the view. "

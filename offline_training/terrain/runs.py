@@ -1,63 +1,24 @@
 """A run's folder, which holds a network, and the bundle that is exported from it."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
 from torch import nn
 
-from mars_terrain_perception.errors import InputError, naming
-from mars_terrain_perception.export.staging import staged
+from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.networks.manifest import Manifest, Model, read_manifest
-from mars_terrain_perception.schema import read_bytes, update
 
 from ..common.export import export_graph, exported_weights
-from ..common.trainer import best_weights
-from ..recipe import Recipe
+from ..common.runs import load_best, read_record
 from .network import PREPROCESSING, Labeller, make_network
-
-FORMAT_VERSION = 1
-RECORD = "run.json"
-
-
-def read_record(run: Path) -> tuple[Recipe, list[str]]:
-    text = read_bytes(run / RECORD)
-    with naming(run / RECORD):
-        try:
-            content = json.loads(text)
-            version, recipe, classes = (content[k] for k in ("format_version", "recipe", "classes"))
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"not the record of a run ({error!r})") from error
-        if version != FORMAT_VERSION:
-            raise InputError(f"format version {version!r}; this release reads {FORMAT_VERSION}")
-        return update(Recipe(), recipe), classes
-
-
-def begin(run: Path, recipe: Recipe, classes: list[str]) -> None:
-    """Refuses to go on with a run that was made another way."""
-    if (run / RECORD).exists() and (run / "last.ckpt").exists():
-        before, known = read_record(run)
-        changed = [name for name, value in asdict(before).items() if getattr(recipe, name) != value]
-        if changed or known != classes:
-            other = ", ".join(changed) or "classes"
-            raise InputError(f"{run}: holds a run with other {other}; choose another --out")
-        return
-    content = {"format_version": FORMAT_VERSION, "classes": classes, "recipe": asdict(recipe)}
-    with staged(run) as folder:
-        (folder / RECORD).write_text(json.dumps(content, indent=2) + "\n")
+from .recipe import Recipe
 
 
 def load_run(run: Path) -> tuple[nn.Module, Recipe, list[str]]:
     """Its best network, ready to predict."""
-    recipe, classes = read_record(run)
+    recipe, classes = read_record(run, Recipe())
     network = make_network(recipe, len(classes), False)
-    with naming(run / "best.ckpt"):
-        try:
-            network.load_state_dict(best_weights(run))
-        except (RuntimeError, KeyError, EOFError, UnpicklingError) as error:
-            raise InputError("truncated, or not this run's checkpoint") from error
+    load_best(run, network)
     return network.eval(), recipe, classes
 
 
@@ -65,7 +26,7 @@ def export(run: Path, bundle: Path) -> Manifest:
     """Into an empty folder."""
     network, recipe, classes = load_run(run)
     example = torch.zeros(1, 1, recipe.size_px, recipe.size_px, dtype=torch.uint8)
-    graph = export_graph(Labeller(network), example, ("image", "labels"), bundle / "terrain.onnx")
+    graph = export_graph(Labeller(network), {"image": example}, ["labels"], bundle / "terrain.onnx")
     manifest = Manifest("terrain", recipe.version, classes, PREPROCESSING, {"segment": graph}, {})
     manifest.write(bundle)
     return manifest

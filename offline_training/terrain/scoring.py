@@ -16,6 +16,7 @@ from mars_terrain_perception.terrain import TerrainSegmenter
 
 from .. import datasets
 from ..common.evaluation import confusions, interval, mean_iou, resampled, summarise
+from ..common.runs import RECORD
 from ..datasets.frames import WARP_CELLS, Frames
 from . import runs
 from .task import predict
@@ -34,7 +35,7 @@ class Labeller:
 
 def open_model(folder: Path) -> Labeller:
     """A bundle goes through the code that runs it on a rover, and a run through torch."""
-    if (folder / runs.RECORD).exists():
+    if (folder / RECORD).exists():
         network, recipe, classes = runs.load_run(folder)
         network.to("cuda" if torch.cuda.is_available() else "cpu")
         return Labeller(lambda images: predict(network, images), classes, recipe.size_px)

@@ -13,9 +13,9 @@ from mars_terrain_perception.results import NO_LABEL, Array
 
 from ..common.evaluation import confusions, mean_iou
 from ..datasets.frames import WARP_CELLS, Frames
-from ..recipe import Recipe
 from .augmentation import augment, places
 from .losses import consistency_loss, distillation_loss, label_loss, sample, tie_points
+from .recipe import Recipe
 
 PICTURED = 8
 

@@ -10,10 +10,11 @@ from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.results import NO_LABEL
 
 from .. import datasets
+from ..common.runs import begin
 from ..common.trainer import fit
-from ..recipe import Recipe
 from . import runs
 from .network import make_network
+from .recipe import Recipe
 from .task import TerrainTask
 
 
@@ -57,6 +58,6 @@ def train(job: Job) -> bool:
     network = make_network(recipe, len(classes), recipe.pretrained and fresh)
     if job.start:
         runs.start_from(job.start, network, classes)
-    runs.begin(job.out, recipe, classes)
+    begin(job.out, recipe, classes)
     task = TerrainTask(recipe, classes, training, validation, [t for t, *_ in teachers])
     return fit(network, task, recipe, job.out, job.devices, job.nodes)

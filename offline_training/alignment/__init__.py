@@ -1,0 +1,1 @@
+"""SAM, aligned with rock masks by active preference (APAS)."""

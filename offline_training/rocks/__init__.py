@@ -1,0 +1,1 @@
+"""The rock detector: its data, network, losses and export."""

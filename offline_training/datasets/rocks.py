@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from mars_terrain_perception.camera.files import read_image
 from mars_terrain_perception.errors import InputError, naming
@@ -54,10 +53,13 @@ def split_of(scene_name: str) -> str:
 
 
 def boxes_of(ids: Array) -> Array:
-    """float32 [rock, 4]: the left, top, right and bottom edges. An absent id's are all 0."""
-    found = ndimage.find_objects(np.where(ids == UNSURE, 0, ids))
-    edges = [(s[1].start, s[0].start, s[1].stop, s[0].stop) if s else (0,) * 4 for s in found]
-    return np.array(edges, np.float32).reshape(-1, 4)
+    """float32 [rock, 4]: the left, top, right and bottom edges. Ids must have no gaps."""
+    rows, columns = np.nonzero((ids > 0) & (ids != UNSURE))
+    rocks = ids[rows, columns] - 1
+    edges = np.full((4, int(rocks.max()) + 1 if len(rocks) else 0), max(ids.shape))
+    for edge, places in zip(edges, (columns, rows, -1 - columns, -1 - rows), strict=True):
+        np.minimum.at(edge, rocks, places)
+    return np.abs(edges.T).astype(np.float32)
 
 
 def instances(mask: Array, min_area_px: int = MIN_AREA_PX) -> Array:

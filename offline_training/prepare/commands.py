@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mars_terrain_perception.errors import InputError
+from mars_terrain_perception.results import Array
 from mars_terrain_perception.settings import load_settings
 
 from ..terrain.recipe import Recipe
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ..datasets.frames import Frames
 
 Splits = Iterator[tuple[str, "Frames"]]
+RockFrames = Iterator[tuple[str, Array, Array]]
 
 
 def add_jobs(jobs: Any) -> None:
@@ -35,6 +37,34 @@ def add_jobs(jobs: Any) -> None:
         job.add_argument("--out", type=Path, required=True, help="a new or empty folder")
         job.add_argument("--size-px", type=int, default=Recipe().size_px)
         job.set_defaults(run=_prepare, make=make)
+    simulated_rocks = sources.add_parser("simulated-rocks", help="render frames with rock masks")
+    simulated_rocks.add_argument("--scenes", type=int, default=48)
+    for job, make_rocks in ((simulated_rocks, _simulated_rocks),):
+        job.add_argument("--out", type=Path, required=True, help="a new or empty folder")
+        job.add_argument("--size-px", type=int, default=512, help="the frames' width")
+        job.set_defaults(run=_prepare_rocks, make=make_rocks)
+
+
+def _check(options: Namespace) -> None:
+    Recipe(size_px=options.size_px)
+    if not 0 < getattr(options, "scenes", 1) < 1000:
+        raise InputError("--scenes must be from 1 to 999")
+    if options.out.exists() and any(options.out.iterdir()):
+        raise InputError(f"{options.out}: not empty; choose another --out")
+
+
+def _prepare_rocks(options: Namespace) -> None:
+    from mars_terrain_perception.export.staging import staged
+
+    from ..datasets.rocks import boxes_of, write_rocks
+
+    _check(options)
+    counts = []
+    with staged(options.out) as folder:
+        for name, image, ids in options.make(options):
+            write_rocks(folder, name, image, ids)
+            counts.append(len(boxes_of(ids)))
+    print(f"{len(counts)} frames, {sum(counts)} rocks")
 
 
 def _prepare(options: Namespace) -> None:
@@ -43,9 +73,7 @@ def _prepare(options: Namespace) -> None:
     from ..datasets.folder import write
     from ..datasets.masks import write_legend
 
-    Recipe(size_px=options.size_px)
-    if options.out.exists() and any(options.out.iterdir()):
-        raise InputError(f"{options.out}: not empty; choose another --out")
+    _check(options)
     with staged(options.out) as folder:
         for split, frames in options.make(options):
             write(frames, folder / split)
@@ -81,6 +109,10 @@ def _stereo(options: Namespace) -> Splits:
 def _simulation(options: Namespace) -> Splits:
     from .simulated import simulate
 
-    if not 0 < options.scenes < 1000:
-        raise InputError("--scenes must be from 1 to 999")
     yield "train", simulate(options.scenes, options.size_px)
+
+
+def _simulated_rocks(options: Namespace) -> RockFrames:
+    from .simulated import simulate_rocks
+
+    return simulate_rocks(options.scenes, options.size_px)

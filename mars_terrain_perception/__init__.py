@@ -14,6 +14,7 @@ _HOMES = {
     "Settings": "settings",
     "StereoFrame": "camera.frame",
     "StereoMatcher": "stereo",
+    "TerrainQuery": "terrain",
     "load_settings": "settings",
     "read_pair": "camera.files",
 }
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from .settings import Settings as Settings
     from .settings import load_settings as load_settings
     from .stereo import StereoMatcher as StereoMatcher
+    from .terrain import TerrainQuery as TerrainQuery
 
 
 def __getattr__(name: str) -> Any:

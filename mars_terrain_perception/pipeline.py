@@ -3,7 +3,8 @@
 import contextlib
 import math
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
 
 import cv2
 import numpy as np
@@ -16,15 +17,19 @@ from .devices import Device, choose_device
 from .errors import InputError
 from .images import to_grey8
 from .jit import available_cores
-from .results import NO_LABEL, Held, Match, Result, Rig, to_host
+from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, to_host
+from .schema import update
 from .settings import Settings
 from .stereo import StereoMatcher
 from .stereo.matcher import DISPARITY_LIMITS
 from .stereo.order import eye_order
 from .survey import Sight, Survey, Surveyor
-from .terrain import TerrainSegmenter
+from .terrain import TerrainQuery, TerrainSegmenter
+from .terrain.prompts import read_prompts
 
-OUTPUTS = frozenset({"labels", "disparity", "rocks", "cost_map"})
+SURVEYED = frozenset({"rocks", "cost_map"})
+MATCHED = SURVEYED | {"disparity"}
+OUTPUTS = MATCHED | {"labels", "masks"}
 NEAREST_IN_BASELINES = 4
 SUSPECT_DENSITY = 0.3  # below it the eyes' order is checked
 LOW_DENSITY = 0.05
@@ -50,6 +55,27 @@ class Pipeline:
         self._surveyor = Surveyor(self._kernels, settings, self.classes)
         self._views: tuple[object, Views] | None = None
         self._order_confirmed = False
+        self._device = device
+        self._query: TerrainQuery | None = None
+        self.prompts = self.understand(settings.query.prompts)
+
+    def understand(self, written: Sequence[str]) -> tuple[Prompt, ...]:
+        """Prompts as `set_prompts` would take them. The first one loads the text model."""
+        if not (prompts := read_prompts(written)):
+            return ()
+        own = self.settings.query
+        self._query = self._query or TerrainQuery(
+            own.model, self._threads, self._device, own.encoder
+        )
+        return tuple(
+            Prompt(name, text, cost, **asdict(self._query.understand(text)))
+            for name, (text, cost) in prompts.items()
+        )
+
+    def set_prompts(self, written: Sequence[str]) -> None:
+        """From the next frame on. The map is kept, and if one is refused nothing changes."""
+        settings = update(self.settings, {"query.prompts": written})
+        self.prompts, self.settings = self.understand(settings.query.prompts), settings
 
     def process(self, frame: StereoFrame, outputs: Collection[str] = OUTPUTS) -> Result:
         """Compute `outputs`, and what they depend on."""
@@ -65,14 +91,18 @@ class Pipeline:
             rig, mount = views.rectifier.rig, views.rectifier.rover_from_camera
             searched = disparity_range(rig, self.settings.camera.nearest_range_m)
             labels, steering = self._label(left, right, wanted, timings)
-            if wanted - {"labels"}:
+            prompts = self.prompts
+            masks = self._answer(left, prompts, wanted, timings)
+            if wanted & MATCHED:
                 with self._timed(timings, "stereo"):
                     self.matcher.min_disparity, self.matcher.max_disparity = searched
                     match = self.matcher.match(left, right, *steering)
                     warnings = self._check_match(match, left, right, rig)
-                if wanted & {"rocks", "cost_map"}:
+                if wanted & SURVEYED:
                     with self._timed(timings, "map"):
-                        survey = self._surveyor.survey(Sight(rig, match, labels), frame, mount)
+                        costly = {prompt: mask for prompt, mask in masks.items() if prompt.cost}
+                        sight = Sight(rig, match, labels, costly)
+                        survey = self._surveyor.survey(sight, frame, mount)
         return Result(
             rig=rig,
             disparity_range=searched,
@@ -88,17 +118,30 @@ class Pipeline:
             cost_map=survey.cost_map,
             warnings=(*warnings, *survey.warnings),
             backend=self.backend,
+            prompts=prompts,
+            masks={p.name: to_host(masks[p]).view(bool) for p in prompts if "masks" in wanted},
         )
+
+    def _answer(
+        self, left: Held, prompts: Sequence[Prompt], wanted: set[str], timings: dict[str, float]
+    ) -> dict[Prompt, Held]:
+        """The masks that were asked for, and those that the map needs."""
+        asked = [p for p in prompts if "masks" in wanted or (p.cost and wanted & SURVEYED)]
+        if not (asked and self._query):
+            return {}
+        with self._timed(timings, "query"):
+            encoded = self._query.encode(left)
+            return {prompt: self._query.mask(encoded, prompt.term) for prompt in asked}
 
     def _label(
         self, left: Held, right: Held, wanted: set[str], timings: dict[str, float]
     ) -> tuple[Held | None, list[Held]]:
         """The left eye's labels if anything needs them, and the labels that steer the matcher."""
         stereo = self.settings.stereo
-        steered = bool(wanted - {"labels"}) and stereo.steering == "semantic"
+        steered = bool(wanted & MATCHED) and stereo.steering == "semantic"
         if self.segmenter is None:
             return self._kernels.upload(np.full(left.shape, NO_LABEL, np.uint8)), []
-        if not (steered or wanted - {"disparity"}):
+        if not (steered or wanted - {"disparity", "masks"}):
             return None, []
         with self._timed(timings, "terrain"):
             eyes = (left, right) if steered and stereo.label_cost else (left,)

@@ -1,7 +1,7 @@
 """What the stages hand to each other, and to the user."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -140,6 +140,17 @@ class Rock:
 
 
 @dataclass(frozen=True)
+class Prompt:
+    """A text that the model has understood."""
+
+    name: str  # of its mask, its file and its topic
+    text: str
+    cost: float  # the least cost of a cell that it covers: 0 adds none, 1 is lethal
+    term: str  # of the vocabulary, which answers for it
+    terrain: str  # that term's class
+
+
+@dataclass(frozen=True)
 class CostMap:
     cost: Array  # uint8 on the grid: 0 to MAX_GRADED_COST, LETHAL or UNKNOWN
     grid: Grid
@@ -178,6 +189,8 @@ class Result:
     cost_map: CostMap | None = None
     warnings: tuple[str, ...] = ()
     backend: str = ""  # what computed it, and why not a GPU
+    prompts: tuple[Prompt, ...] = ()
+    masks: dict[str, Array] = field(default_factory=dict)  # bool, by each prompt's name
 
     @property
     def disparity(self) -> Array | None:

@@ -4,8 +4,9 @@ import dataclasses
 import difflib
 import math
 import re
+import reprlib
 import typing
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -106,6 +107,11 @@ def _convert(value: Any, kind: Any, current: Any, name: str) -> Any:
             key: _convert(entry, item, current.get(key), f"{name}.{key}")
             for key, entry in _nest(value).items()
         }
+    if kind == tuple[str, ...]:
+        texts = [value] if isinstance(value, str) else value
+        if not (isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
+            raise InputError(f"setting '{name}' must be a list of texts, not {reprlib.repr(value)}")
+        return tuple(filter(None, texts))  # ROS's files cannot hold an empty list, but only [""]
     if kind is float and type(value) in (int, float) and math.isfinite(value):
         return float(value)
     if type(value) is not kind or kind is float:

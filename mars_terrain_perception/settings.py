@@ -94,6 +94,17 @@ class TerrainSettings(Checked):
 
 
 @dataclass(frozen=True)
+class QuerySettings(Checked):
+    prompts: tuple[str, ...] = setting(
+        (), "Terrain to find, in words: each is TEXT or TEXT = COST, with 1 lethal", change=LIVE
+    )
+    model: str = setting("", "A text model's folder, from mars-train. Empty is the shipped model")
+    encoder: str = setting(
+        "", "The text encoder's folder, for new wording. Empty fetches the one that the model names"
+    )
+
+
+@dataclass(frozen=True)
 class PlannerSettings(Checked):
     margin_m: float = setting(
         0.08, "Kept between the footprint and any hazard or unseen cell", 0, 5, change=LIVE
@@ -163,6 +174,7 @@ class Settings(Checked):
     camera: CameraSettings = CameraSettings()
     stereo: StereoSettings = StereoSettings()
     terrain: TerrainSettings = TerrainSettings()
+    query: QuerySettings = QuerySettings()
     rocks: RockSettings = RockSettings()
     map: MapSettings = MapSettings()
     rover: RoverSettings = RoverSettings()

@@ -13,7 +13,7 @@ from .images import to_grey8
 from .kernels.interface import Kernels
 from .kernels.layout import Layer
 from .mapping import ElevationMap, class_costs, measure_cells
-from .results import Array, CostMap, Grid, Ground, Held, Match, Rig, Rock
+from .results import Array, CostMap, Grid, Ground, Held, Match, Prompt, Rig, Rock
 from .rocks import RockTracker, find_rocks
 from .settings import Settings
 
@@ -31,6 +31,7 @@ class Sight:
     rig: Rig
     match: Match
     labels: Held
+    masks: dict[Prompt, Held]  # of the prompts that have a cost
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Surveyor:
 
     def __init__(self, kernels: Kernels, settings: Settings, classes: list[str]) -> None:
         self._kernels, self._settings = kernels, settings
-        self._class_costs = class_costs(classes, settings.map)
+        self._classes, self._class_costs = classes, class_costs(classes, settings.map)
         self._grid = Grid(
             settings.map.cell_m, 2 * round(settings.map.range_m / settings.map.cell_m)
         )
@@ -137,10 +138,12 @@ class Surveyor:
         surface = geometry.fit_surface(
             kernels, match, sight.rig, local, self._grid, settings, body, self._held_mask
         )
+        masks = list(sight.masks.values())
         view, window = measure_cells(
-            kernels, surface, sight.rig, sight.labels, self._class_costs, settings.rover
+            kernels, surface, sight.rig, sight.labels, self._class_costs, settings.rover, masks
         )
         view[Layer.HEIGHT] += origin[2]
+        into.follow(list(sight.masks), self._classes)
         into.fuse(view, window)
         return [
             replace(rock, position_m=tuple((rock.position_m + origin).tolist()), id=i)

@@ -42,8 +42,9 @@ def measure_cells(
     labels: Held,
     costs: Array,
     rover: RoverSettings,
+    masks: Sequence[Held],
 ) -> tuple[Array, tuple[slice, slice]]:
-    """The frame's layers, within the window of the grid that it sees.
+    """The frame's layers, then each mask's share of a cell, within the window that it sees.
 
     A hazard that noise could explain is DOUBTFUL: neither lethal nor drivable.
     """
@@ -68,13 +69,17 @@ def measure_cells(
     )
     severity, certain = _severity(bins, surface.slope_rad[window], sight, grid, rover)
 
-    view = np.zeros((Layer.COUNT, *seen.shape), np.float32)
+    view = np.zeros((Layer.COUNT + len(masks), *seen.shape), np.float32)
     view[Layer.SEVERITY], view[Layer.VARIANCE] = severity, sight.noise_m**2 + HEIGHT_NOISE_M**2
     votes = bins[Bin.VOTES :]
     forbidden, commonest = votes[costs >= 1].any(axis=0), votes.argmax(axis=0)
     view[Layer.CLASS_COST] = np.maximum(np.einsum("c,cij->ij", costs, votes) / count, forbidden)
     view[Layer.LABEL] = np.where(commonest < len(votes) - 1, commonest, NO_LABEL)
     view[Layer.HEIGHT] = elevation_m
+    for layer, mask in enumerate(masks, Layer.COUNT):
+        sampled = mask[:: surface.stride, :: surface.stride]
+        voted = kernels.bin_frame(surface, sampled, 1, rover.max_step_m, grade)
+        view[layer] = voted[window][..., Bin.VOTES + 1] / count
     _bridge_gaps(view, seen)
     view[Layer.SEVERITY][(view[Layer.SEVERITY] >= 1) & ~(seen & certain)] = DOUBTFUL
     # From farther off, matching may have laid ground across what is now seen to be a hollow.
@@ -145,7 +150,8 @@ def _bridge_gaps(view: Array, seen: Array) -> None:
     A gap of up to two cells takes the worst of its neighbours. All other unseen cells get NaN.
     """
     closed = cv2.erode(cv2.dilate(seen.view(np.uint8), AROUND), AROUND, borderValue=(0,)) > 0
-    for layer in (Layer.HEIGHT, Layer.VARIANCE, Layer.SEVERITY, Layer.CLASS_COST):
+    shares = range(Layer.COUNT, len(view))
+    for layer in (Layer.HEIGHT, Layer.VARIANCE, Layer.SEVERITY, Layer.CLASS_COST, *shares):
         worst = cv2.dilate(np.where(seen, view[layer], -np.inf), AROUND)
         view[layer] = np.where(seen, view[layer], worst)
     view[Layer.LABEL][~seen] = NO_LABEL

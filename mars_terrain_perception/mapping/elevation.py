@@ -4,6 +4,8 @@ Hazards are measured in each frame, against that frame's own ground, and only th
 or a drift in the pose's height can so never become a step.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,7 @@ from ..results import (
     CostMap,
     Grid,
     Match,
+    Prompt,
     Rig,
     to_host,
 )
@@ -25,12 +28,30 @@ from . import fusion
 BLIND_DENSITY = 0.02  # even black pixels then count as blocked
 BLOCKS = (64, 48)  # across and down the image
 NEAR_OBJECT_BLOCKS = (11, 5)  # down and across: the least that something too near to match covers
+FORBIDDING_SHARE = 0.5  # of a cell, for a lethal prompt
 
 
 class ElevationMap:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._layers = np.full((Layer.COUNT, grid.cells, grid.cells), np.nan, np.float32)
+        self._prompts: Sequence[Prompt] = []  # each has a further layer: its share of a cell
+
+    def follow(self, prompts: Sequence[Prompt], classes: Sequence[str]) -> None:
+        """Price the map by these prompts. What was measured is not touched.
+
+        A new prompt has not seen the ground that is out of view. It starts from an earlier
+        prompt for the same terrain, or else from the cells that were labelled as that terrain.
+        """
+        if prompts == self._prompts:
+            return
+        measured, shares = self._layers[: Layer.COUNT], self._layers[Layer.COUNT :]
+        by_terrain = {name: measured[Layer.LABEL] == label for label, name in enumerate(classes)}
+        by_terrain |= {old.terrain: share for old, share in zip(self._prompts, shares, strict=True)}
+        by_term = {old.term: share for old, share in zip(self._prompts, shares, strict=True)}
+        nothing = np.zeros_like(measured[Layer.LABEL])
+        kept = [by_term.get(new.term, by_terrain.get(new.terrain, nothing)) for new in prompts]
+        self._layers, self._prompts = np.stack([*measured, *kept]), prompts
 
     def advance(self, grid: Grid, elapsed_s: float) -> None:
         """Roll to a window on the same lattice. What falls off the edge is lost."""
@@ -84,6 +105,9 @@ class ElevationMap:
     def cost_map(self) -> CostMap:
         layers = self._layers.copy()
         severity = np.maximum(layers[Layer.SEVERITY], layers[Layer.CLASS_COST])
+        for prompt, share in zip(self._prompts, layers[Layer.COUNT :], strict=True):
+            forbidden = (prompt.cost >= 1) & (share >= FORBIDDING_SHARE)
+            severity = np.maximum(severity, np.maximum(prompt.cost * share, forbidden))
         cost = cv2.convertScaleAbs(np.minimum(severity, 1), alpha=MAX_GRADED_COST)
         cost[severity >= 1], cost[np.isnan(severity)] = LETHAL, UNKNOWN
         return CostMap(

@@ -49,6 +49,9 @@ def fuse(layers: Array, view: Array, surrounded: Array) -> None:
                 )
             if view[Layer.CLASS_COST, row, column] >= 1:
                 layers[Layer.CLASS_COST, row, column] = 1
+            for layer in range(Layer.COUNT, len(view)):  # a prompt's share of the cell
+                share, before = view[layer, row, column], layers[layer, row, column]
+                layers[layer, row, column] = 1 if share >= 1 else before + gain * (share - before)
             if gain > 0.3 and view[Layer.LABEL, row, column] != NO_LABEL:
                 layers[Layer.LABEL, row, column] = view[Layer.LABEL, row, column]
             if severity >= max(old, 1):

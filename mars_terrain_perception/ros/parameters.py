@@ -50,6 +50,7 @@ def declare_parameters(node: Node) -> Parameters:
     for name, (value, definition) in parameters.by_name().items():
         if name in given:
             node.undeclare_parameter(name)
+        value = list(value) if isinstance(value, tuple) else value
         node.declare_parameter(name, value, _describe(definition), ignore_override=True)
     return parameters
 
@@ -59,6 +60,8 @@ def _describe(definition: dataclasses.Field[Any]) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         description=definition.metadata["meaning"], read_only=change == FIXED
     )
+    # An empty list has no type of its own.
+    descriptor.dynamic_typing = isinstance(definition.default, tuple)
     constraints = [CONSTRAINTS.get(change)]
     if allowed and isinstance(definition.default, str):
         constraints.insert(0, limits(definition))

@@ -11,6 +11,7 @@ from ..images import to_grey8
 from ..jit import available_cores
 from ..networks.manifest import SHIPPED_MODELS, Model, read_manifest
 from ..results import NO_LABEL, Array, Held, to_host
+from .resizing import shrink
 
 MIN_TILE_PX = 64
 
@@ -34,13 +35,9 @@ class TerrainSegmenter:
         An image in the GPU's memory gives labels there.
         """
         kernels, held = self._kernels, self._kernels.holds(image)
-        small = image if held else kernels.upload(to_grey8(image))
-        height, width = small.shape
-        while small.shape[0] >= 2 * self._height and small.shape[1] >= 2 * self._width:
-            rows, columns = small.shape[0] // 2, small.shape[1] // 2
-            # Exact halving takes OpenCV's fast path.
-            small = kernels.resize_by_area(small[: 2 * rows, : 2 * columns], columns, rows)
-        small = kernels.resize_by_area(small, self._width, self._height)
+        grey = image if held else kernels.upload(to_grey8(image))
+        height, width = grey.shape
+        small = shrink(kernels, grey, self._width, self._height)
         labels = kernels.upload(self._network(small[None, None])[0][0])
         labels[small == 0] = NO_LABEL
         labels = kernels.resize_labels(labels, width, height)

@@ -22,14 +22,14 @@ def shared(folder: str) -> tuple[str, list[str]]:
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Terrain classes, rocks, dense stereo and traverse cost for planetary rovers",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*", "offline_training*"]),
     package_data={
         NAME: ["models/*/*", "networks/sample.png", "rovers/*.yaml", "py.typed"],
-        "offline_training": ["configs/*.yaml", "configs/*/*.yaml"],
+        "offline_training": ["configs/*.yaml", "configs/*/*.yaml", "text_guided/*.yaml"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

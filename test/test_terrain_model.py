@@ -34,9 +34,9 @@ def test_on_perseverance_sky_and_hardware_are_no_terrain_and_near_boulders_are_r
     total = sum(counts.values(), Counter())
     assert total["sky as terrain"] < 0.005 * total["sky"]
     assert total["hardware as terrain"] < 0.01 * total["hardware"]
-    assert total["alike"] > 0.935 * total["matched"]
+    assert total["alike"] > 0.95 * total["matched"]
     assert counts["0395"]["as_rock"] == 1
-    assert counts["0755"]["as_rock"] >= 10
+    assert counts["0755"]["as_rock"] >= 14
 
 
 @pytest.mark.parametrize(("shape", "tile_px"), [((300, 1001), 128), ((90, 70), 64), ((50, 40), 99)])

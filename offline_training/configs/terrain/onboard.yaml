@@ -1,7 +1,7 @@
 # The onboard network distilled from --teachers, for a GPU.
-epochs: 12
-steps_per_epoch: 500
-batch_size: 48
+epochs: 8
+steps_per_epoch: 330
+batch_size: 32
 learning_rate: 2e-3
 siamese: true
 consistency: 0.5

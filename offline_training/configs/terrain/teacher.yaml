@@ -11,3 +11,4 @@ weight_decay: 0.05
 siamese: true
 consistency: 0.5
 final_label_weight: 0.7
+least_share: 0.08

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mars_terrain_perception.errors import InputError
 
-from . import ai4mars, folder
+from . import ai4mars, conequest, folder
 from .frames import Frames
 
 
@@ -12,6 +12,11 @@ def load(root: Path, split: str, size_px: int, validation_share: float) -> Frame
     """`train`, `validation` or `test`, in any layout that is known. None where it has no frames."""
     if (root / "msl").is_dir():
         return ai4mars.load(root, split, size_px, validation_share)
+    if (root / conequest.INDEX).exists():
+        return conequest.load(root, split, size_px)
     if (root / "images").is_dir() or (root / "train/images").is_dir():
         return folder.load(root, split, size_px, validation_share)
-    raise InputError(f"{root}: not a data set: it holds none of msl/, images/ and train/images/")
+    raise InputError(
+        f"{root}: not a data set: it holds none of msl/, images/, train/images/ "
+        f"and {conequest.INDEX}"
+    )

@@ -17,7 +17,7 @@ PREPROCESSING = (
 )
 
 
-def _block(inputs: int, outputs: int, kernel: int) -> nn.Module:
+def conv_block(inputs: int, outputs: int, kernel: int) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -47,11 +47,12 @@ class TerrainNetwork(nn.Module):
         )
         self.channels_last = str(getattr(self.backbone, "output_fmt", "")).endswith("NHWC")
         channels = self.backbone.feature_info.channels()
-        self.lateral = nn.ModuleList(_block(count, width, 1) for count in channels)
-        self.smooth = nn.ModuleList(_block(width, width, 3) for _ in channels[1:])
+        self.lateral = nn.ModuleList(conv_block(count, width, 1) for count in channels)
+        self.smooth = nn.ModuleList(conv_block(width, width, 3) for _ in channels[1:])
         self.head = nn.Conv2d(width, classes, 1)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def features(self, image: Tensor) -> Tensor:
+        """`decoder_width` channels, at the finest of the pyramid's levels."""
         grey = standardise(image)
         if self.side_px != image.shape[-1]:
             grey = functional.interpolate(grey, (self.side_px, self.side_px), mode="bilinear")
@@ -63,7 +64,10 @@ class TerrainNetwork(nn.Module):
             merged = smooth(
                 finer + functional.interpolate(merged, finer.shape[2:], mode="bilinear")
             )
-        scores = self.head(merged).float().contiguous()
+        return merged
+
+    def forward(self, image: Tensor) -> Tensor:
+        scores = self.head(self.features(image)).float().contiguous()
         return functional.interpolate(scores, image.shape[2:], mode="bilinear")
 
 

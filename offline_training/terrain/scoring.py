@@ -46,7 +46,7 @@ def open_model(folder: Path) -> Labeller:
     )
 
 
-def _splits(data: Path, size_px: int, validation_share: float) -> dict[str, Frames]:
+def held_out_splits(data: Path, size_px: int, validation_share: float) -> dict[str, Frames]:
     names = AI4MARS_SPLITS if (data / "msl").is_dir() else {s: s for s in AI4MARS_SPLITS}
     found = {name: datasets.load(data, s, size_px, validation_share) for s, name in names.items()}
     return {name: frames for name, frames in found.items() if frames}
@@ -83,7 +83,7 @@ def _between_views(frames: Frames, predicted: Array) -> float:
 def evaluate(folder: Path, data: Path, validation_share: float) -> dict[str, dict[str, Any]]:
     """For each split that is held out, in percent."""
     model, scores = open_model(folder), {}
-    for name, frames in _splits(data, model.size_px, validation_share).items():
+    for name, frames in held_out_splits(data, model.size_px, validation_share).items():
         predicted, labels = model.label(frames.images), frames.labels_as(model.classes)
         few = slice(0, None, max(len(labels) // CHANGED_FRAMES, 1))
         agreement = _under_changes(model, frames.images[few], predicted[few])
@@ -103,7 +103,7 @@ def compare(
     first, random = models[0], np.random.default_rng(0)
     if any((m.classes, m.size_px) != (first.classes, first.size_px) for m in models):
         raise InputError("models that are compared must have the same classes and size_px")
-    for name, frames in _splits(data, first.size_px, validation_share).items():
+    for name, frames in held_out_splits(data, first.size_px, validation_share).items():
         labels, classes = frames.labels_as(first.classes), len(first.classes)
         counts = np.array([confusions(m.label(frames.images), labels, classes) for m in models])
         means, drawn = mean_iou(counts.sum(1)), mean_iou(resampled(counts, frames.stations))

@@ -27,15 +27,15 @@ def predict(network: nn.Module, images: Array) -> Array:
     return np.concatenate([network(b.to(device)).argmax(1).byte().cpu().numpy() for b in batches])
 
 
-def _odds(sets: Sequence[Frames], recipe: Recipe) -> Array:
+def frame_odds(sets: Sequence[Frames], rock_oversampling: float, least_share: float) -> Array:
     """Each frame's chance of being drawn."""
     total, odds = sum(len(frames.names) for frames in sets), []
     for frames in sets:
         weights = np.ones(len(frames.names))
         if "rock" in frames.classes:
             rocky = (frames.labels == frames.classes.index("rock")).any(axis=(1, 2))
-            weights[rocky] = recipe.rock_oversampling
-        odds.append(weights / weights.sum() * max(len(weights) / total, recipe.least_share))
+            weights[rocky] = rock_oversampling
+        odds.append(weights / weights.sum() * max(len(weights) / total, least_share))
     return np.concatenate(odds)
 
 
@@ -70,7 +70,8 @@ class TerrainTask:
             for arrays in ([f.images for f in sets], [f.labels_as(classes) for f in sets])
         )
         weights = [recipe.rock_weight if name == "rock" else 1 for name in classes]
-        tables = {"odds": _odds(training, recipe), "weights": np.array(weights, np.float32)}
+        odds = frame_odds(training, recipe.rock_oversampling, recipe.least_share)
+        tables = {"odds": odds, "weights": np.array(weights, np.float32)}
         self._tables = {n: torch.from_numpy(a) for n, a in (tables | _partners(training)).items()}
         self._device = torch.device("cpu")
         self.steps_per_epoch = max(len(self._images) // recipe.batch_size, 1)

@@ -23,6 +23,8 @@ class Schedule(Checked):
     backbone_rate: float = setting(1.0, "The backbone's share of that rate", 0, 10)
     weight_decay: float = setting(0.02, "AdamW's", 0, 10)
     precision: str = setting("auto", "auto is bf16 where the hardware has it", *PRECISIONS)
+    averaging: float = setting(0.0, "The decay of the weights' moving average; 0 is none", 0, 1)
+    time_limit_s: float = setting(0.0, "Hurries the cycle to end in this time; 0 is none", 0, 1e8)
     seed: int = setting(0, "Of the first weights and of every draw", 0, 2**32 - 1)
 
 

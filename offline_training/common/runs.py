@@ -51,6 +51,7 @@ def load_best(run: Path, network: nn.Module) -> None:
     with naming(run / "best.ckpt"):
         try:
             stored = torch.load(run / "best.ckpt", "cpu", weights_only=True)["state_dict"]
-            network.load_state_dict({k.removeprefix("network."): v for k, v in stored.items()})
+            kept = {k: v for k, v in stored.items() if not k.startswith("learner.")}
+            network.load_state_dict({k.removeprefix("network."): v for k, v in kept.items()})
         except (RuntimeError, KeyError, EOFError, UnpicklingError) as error:
             raise InputError("truncated, or not this run's checkpoint") from error

@@ -1,5 +1,8 @@
 """The training loop: AdamW on one cycle, checkpoints, and the best epoch by validation score."""
 
+import copy
+import sys
+import time
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -34,17 +37,43 @@ class _Module(lightning.LightningModule):
     def __init__(self, network: nn.Module, task: Task, recipe: Schedule, out: Path) -> None:
         super().__init__()
         self.network, self.task, self.recipe, self.out = network, task, recipe, out
+        # With averaging a copy learns, and `network`, which is scored and kept, trails it.
+        self.learner = copy.deepcopy(network) if recipe.averaging else None
 
     def on_fit_start(self) -> None:
         self.task.to(self.device)
+        self._began_s = time.monotonic()
+        self._states = [
+            [value for value in module.state_dict().values() if value.is_floating_point()]
+            for module in (self.network, self.learner)
+            if module is not None
+        ]
+
+    def _progress(self) -> float:
+        """By steps, or by the clock if that is ahead, when the learning rate skips on too."""
+        steps = self.trainer.estimated_stepping_batches
+        progress = self.global_step / steps
+        if self.global_step <= 1:  # the first step loads the GPU's libraries
+            self._began_s = time.monotonic()
+        if self.recipe.time_limit_s:
+            spent = (time.monotonic() - self._began_s) / self.recipe.time_limit_s
+            progress = min(max(progress, self.trainer.strategy.broadcast(spent)), 1)
+            schedule: Any = self.lr_schedulers()
+            schedule.last_epoch = min(round(progress * steps), schedule.total_steps - 2)
+            self.trainer.should_stop = progress == 1
+        return progress
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        if self.learner is not None:
+            share = max(1 - self.recipe.averaging, 10 / (9 + self.global_step))  # forgets the start
+            torch._foreach_lerp_(self._states[0], self._states[1], share)
 
     def training_step(self, _: Any) -> Tensor:
         # Seeded by the step, so that a resumed run draws what an unbroken one would.
         torch.manual_seed(hash((self.recipe.seed, self.global_step, self.global_rank)))
-        progress = self.global_step / self.trainer.estimated_stepping_batches
-        terms = self.task.losses(self.network, progress)
+        terms = self.task.losses(self.learner or self.network, self._progress())
         loss = torch.stack(list(terms.values())).sum()
-        self.log_dict({"loss": loss, **terms}, prog_bar=True)
+        self.log_dict({"loss": loss, **terms}, prog_bar=sys.stdout.isatty())  # it waits for the GPU
         return loss
 
     def validation_step(self, _: Any) -> None:
@@ -53,7 +82,7 @@ class _Module(lightning.LightningModule):
         self.log("score", score, prog_bar=True, batch_size=1, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
-        recipe, named = self.recipe, list(self.network.named_parameters())
+        recipe, named = self.recipe, list((self.learner or self.network).named_parameters())
         rate = recipe.learning_rate
         groups = [{"params": [p for _, p in named], "lr": rate}]
         if recipe.backbone_rate != 1:

@@ -39,7 +39,12 @@ def add_jobs(jobs: Any) -> None:
         job.set_defaults(run=_prepare, make=make)
     simulated_rocks = sources.add_parser("simulated-rocks", help="render frames with rock masks")
     simulated_rocks.add_argument("--scenes", type=int, default=48)
-    for job, make_rocks in ((simulated_rocks, _simulated_rocks),):
+    terrain_rocks = sources.add_parser("terrain-rocks", help="what terrain labels say of rocks")
+    terrain_rocks.add_argument("folder", type=Path, metavar="DIR", help="a terrain data set")
+    terrain_rocks.add_argument(
+        "--segment", action="store_true", help="take far and rover from the terrain model too"
+    )
+    for job, make_rocks in ((simulated_rocks, _simulated_rocks), (terrain_rocks, _terrain_rocks)):
         job.add_argument("--out", type=Path, required=True, help="a new or empty folder")
         job.add_argument("--size-px", type=int, default=512, help="the frames' width")
         job.set_defaults(run=_prepare_rocks, make=make_rocks)
@@ -116,3 +121,12 @@ def _simulated_rocks(options: Namespace) -> RockFrames:
     from .simulated import simulate_rocks
 
     return simulate_rocks(options.scenes, options.size_px)
+
+
+def _terrain_rocks(options: Namespace) -> RockFrames:
+    from ..datasets import load
+    from .terrain_rocks import from_terrain
+
+    if not (frames := load(options.folder, "train", options.size_px, Recipe().validation_share)):
+        raise InputError(f"{options.folder}: no training frames")
+    return from_terrain(frames, options.segment)

@@ -1,7 +1,109 @@
-"""The jobs of this package."""
+"""The jobs `rocks`, `teach-rocks`, `evaluate-rocks` and `export-rocks`."""
 
+import json
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+from mars_terrain_perception.cli.options import read_changes
+from mars_terrain_perception.errors import InputError
+
+from ..common.recipes import read_recipe
+from .recipe import Recipe
 
 
 def add_jobs(jobs: Any) -> None:
-    pass
+    train = jobs.add_parser("rocks", help="train and export a rock detector")
+    train.add_argument("--out", type=Path, required=True, help="a run found here is resumed")
+    train.add_argument(
+        "--extra", type=Path, nargs="+", default=[], metavar="DIR", help="learn from all of these"
+    )
+    train.add_argument("--start", metavar="BUNDLE|RUN", help="fine-tune this, or 'shipped'")
+    train.add_argument("--recipe", default="onboard", help="a file, or a shipped recipe's name")
+    train.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+    train.add_argument("--devices", type=int, default=1, help="processes")
+    train.add_argument("--no-export", action="store_true", help="leave only the checkpoints")
+    teach = jobs.add_parser("teach-rocks", help="fill in a data set's rocks with a run's")
+    teach.add_argument("--out", type=Path, required=True, help="a new or empty folder")
+    teach.add_argument("--sam", type=Path, metavar="RUN", help="an aligned SAM, to redraw each")
+    evaluate = jobs.add_parser("evaluate-rocks", help="score a rock bundle")
+    evaluate.add_argument("bundle", nargs="?", default="", help="by default the shipped one")
+    evaluate.add_argument("--split", choices=("validation", "test", "all"), default="test")
+    evaluate.add_argument("--min-score", type=float, help="by default the runtime's")
+    for job in (train, teach, evaluate):
+        job.add_argument("--data", type=Path, required=True, help="holds images/ and masks/")
+    export = jobs.add_parser("export-rocks", help="write a run's best network as a bundle")
+    export.add_argument("--out", type=Path, metavar="BUNDLE", help="by default RUN/model")
+    export.add_argument("--data", type=Path, help="to put its scores in the manifest")
+    for job in (teach, export):
+        job.add_argument("folder", type=Path, metavar="RUN")
+    export.set_defaults(run=lambda o: _export(o.folder, o.out or o.folder / "model", o.data))
+    for job, run in ((train, _train), (teach, _teach), (evaluate, _evaluate)):
+        job.set_defaults(run=run)
+
+
+def _train(options: Namespace) -> None:
+    recipe = read_recipe(Recipe(), "rocks", options.recipe, read_changes(options))
+    if options.devices < 1:
+        raise InputError("--devices must be at least 1")
+    from mars_terrain_perception.networks.manifest import SHIPPED_MODELS
+
+    from .runs import train
+
+    start = SHIPPED_MODELS / "rocks" if options.start == "shipped" else options.start
+    out, data = options.out, options.data
+    first = train(recipe, data, options.extra, out, start and Path(start), options.devices)
+    if first and not options.no_export:
+        _export(out, out / "model", data)
+
+
+def _teach(options: Namespace) -> None:
+    if options.out.exists() and any(options.out.iterdir()):
+        raise InputError(f"{options.out}: not empty; choose another --out")
+    from mars_terrain_perception.export.staging import staged
+
+    from .teaching import teach
+
+    outline = None
+    if options.sam:
+        from ..alignment.runs import load_sam
+
+        outline = load_sam(options.sam).instances
+    with staged(options.out) as folder:
+        frames, rocks = teach(options.folder, options.data, folder, outline)
+    print(f"{frames} frames, {rocks} rocks")
+
+
+def _scores(bundle: Path, data: Path, split: str, min_score: float | None = None) -> dict[str, Any]:
+    """Empty if the split holds no rock."""
+    from mars_terrain_perception.rocks.detector import MIN_SCORE
+
+    from ..datasets.rocks import load_rocks
+    from .scoring import evaluate
+
+    frames = load_rocks(data, None if split == "all" else split)
+    if not any(frame.mask.any() for frame in frames):
+        return {}
+    return evaluate(bundle, frames, MIN_SCORE if min_score is None else min_score)
+
+
+def _evaluate(options: Namespace) -> None:
+    if not 0 <= (options.min_score or 0) <= 1:
+        raise InputError("--min-score must be from 0 to 1")
+    if not (scores := _scores(options.bundle, options.data, options.split, options.min_score)):
+        raise InputError(f"{options.data}: no rocks to score in the split '{options.split}'")
+    print(json.dumps(scores, indent=2))
+
+
+def _export(run: Path, bundle: Path, data: Path | None) -> None:
+    from mars_terrain_perception.export.staging import staged
+
+    from .runs import export
+
+    with staged(bundle) as folder:
+        manifest = export(run, folder)
+        if data:
+            scores = {split: _scores(folder, data, split) for split in ("validation", "test")}
+            replace(manifest, scores=scores).write(folder)
+    print(f"Wrote {bundle}")

@@ -114,7 +114,8 @@ def _assign(logits: Array, seen: Array, votes: Array, boxes: Array) -> tuple[Arr
     found = np.zeros((count, 6))
     found[:, 2], found[:, 3] = width, height
     for row, column in np.ndindex(height, width):
-        if (at := owners[row, column] - 1) >= 0:
+        at = owners[row, column] - 1
+        if at >= 0:
             found[at, 0] += 1
             found[at, 1] += logits[row, column]
             found[at, 2], found[at, 3] = min(found[at, 2], column), min(found[at, 3], row)
@@ -131,7 +132,8 @@ def _claim(
     across, down = max(box[2] - x, 0) + 2, max(box[3] - y, 0) + 2
     for row in range(max(int(y - down), 0), min(int(y + down) + 1, owners.shape[0])):
         for column in range(max(int(x - across), 0), min(int(x + across) + 1, owners.shape[1])):
-            if (before := owners[row, column]) == 0 or misses[row, column] < HEAD_START:
+            before = owners[row, column]
+            if before == 0 or misses[row, column] < HEAD_START:
                 continue
             i, j = row // VOTE_PX, column // VOTE_PX
             miss = max(

@@ -1,0 +1,2 @@
+# The defaults, which want a GPU. docs/alignment.md lists every key.
+{}

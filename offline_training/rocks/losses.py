@@ -14,6 +14,7 @@ from .network import Outputs
 MIN_BOX_PX2 = 30  # a smaller rock is unknown
 MANY = 8  # the most cells' worth of weight that one rock has in the one-to-many head
 CROWD = 20  # with this many rocks in an image, each counts half as much as a lone one
+EDGE_WEIGHT = 2  # added within 4 px of an outline, which is all of a small rock
 TINY = 1e-7
 
 
@@ -45,14 +46,14 @@ def distribution_focal_loss(logits: Tensor, places: Tensor) -> Tensor:
     return -(shares * logits.log_softmax(-1)).sum(-1)
 
 
-def mask_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:
+def mask_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     """Cross-entropy, and half of each image's soft IoU loss."""
-    entropy = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
-    said, true = (logits.sigmoid() * known).flatten(1), (targets * known).flatten(1)
-    shared = (said * true).sum(1)
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+    said, true, weights = (part.flatten(1) for part in (logits.sigmoid(), targets, weights))
+    shared, either = ((weights * part).sum(1) for part in (said * true, said + true))
     slack = 0.002 * said.shape[1]  # so that an empty image can be right
-    overlap = (shared + slack) / ((said + true).sum(1) - shared + slack)
-    return entropy / known.sum().clamp(min=1) + (1 - overlap).mean() / 2
+    overlap = (shared + slack) / (either - shared + slack)
+    return entropy / weights.sum().clamp(min=1) + (1 - overlap).mean() / 2
 
 
 def _middles(like: Tensor, step_px: float) -> Tensor:
@@ -103,9 +104,10 @@ def losses(outputs: Outputs, slots: Tensor, count: int) -> dict[str, Tensor]:
     slots = torch.where(small & (slots > 0), UNKNOWN, slots)
     rock = functional.avg_pool2d((slots > 0).float(), 2)
     known = 1 - functional.max_pool2d((slots == UNKNOWN).float(), 2)
+    near_edge = functional.max_pool2d(rock, 5, 1, 2) + functional.max_pool2d(-rock, 5, 1, 2)
     return {
         **_box_losses(outputs, slots, boxes),
-        "mask": mask_loss(outputs.rock, rock, known),
+        "mask": mask_loss(outputs.rock, rock, known * (1 + EDGE_WEIGHT * near_edge)),
         "vote": _vote_loss(outputs.votes, slots, boxes),
     }
 

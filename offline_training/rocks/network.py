@@ -62,7 +62,8 @@ class RockNetwork(nn.Module):
         self.scores = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
         self.edges = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
         self.narrow = _block(width, fine)
-        self.mask_tower = _separable(fine, fine, 3)
+        self.detail = _block(fine, fine)
+        self.mask_tower = nn.Sequential(_separable(fine, fine, 5), _separable(fine, fine, 3))
         self.pixels = nn.Conv2d(fine, 4 + 2, 1)
         for score, edge in zip(self.scores, self.edges, strict=True):
             score.bias.data.fill_(RARE)
@@ -96,7 +97,8 @@ class RockNetwork(nn.Module):
         coarse = coarse + self.coarse(coarse + self.whole(coarse.mean((2, 3), True)))
         near = self.near(near + _enlarged(self.middle(middle + _enlarged(coarse, middle)), near))
         scored, boxed = self.score_tower(near), self.box_tower(near)
-        pixels = self.pixels(self.mask_tower(fine + _enlarged(self.narrow(near), fine))).float()
+        fine = self.detail(fine) + _enlarged(self.narrow(near), fine)
+        pixels = self.pixels(self.mask_tower(fine)).float()
         return Outputs(
             torch.stack([head(scored)[:, 0] for head in self.scores[:heads]]).float(),
             torch.stack(

@@ -23,7 +23,7 @@ class Recipe(Schedule):
     calm_share: float = setting(0.07, "The end of training that has neither", 0, 1)
 
     box_weight: float = setting(2.0, "Of the CIoU loss", 0, 1e3)
-    score_weight: float = setting(1.0, "Of the focal loss", 0, 1e3)
+    score_weight: float = setting(4.0, "Of the focal loss", 0, 1e3)
     edge_weight: float = setting(0.4, "Of the distribution focal loss", 0, 1e3)
     mask_weight: float = setting(6.0, "Of the rock map's cross-entropy and soft IoU", 0, 1e3)
     vote_weight: float = setting(1.0, "Of the votes for the rocks' middles", 0, 1e3)

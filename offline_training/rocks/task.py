@@ -29,8 +29,8 @@ def _input(frame: RockFrame, recipe: Recipe) -> Array:
 
 def predict(
     network: nn.Module, recipe: Recipe, frames: Sequence[RockFrame]
-) -> Iterator[Detections]:
-    """Every candidate, whatever its score."""
+) -> Iterator[tuple[Detections, Array]]:
+    """Every candidate, whatever its score, and the rock map's logits."""
     device = next(network.parameters()).device
     for first in range(0, len(frames), recipe.batch_size):
         batch = frames[first : first + recipe.batch_size]
@@ -39,7 +39,7 @@ def predict(
             outputs = Onboard(network)(torch.from_numpy(images)[:, None].to(device))
         arrays = [output.contiguous().cpu().numpy() for output in outputs]
         for frame, image, *own in zip(batch, images, *arrays, strict=True):
-            yield decode(own, image, (frame.ids.shape[1], frame.ids.shape[0]), 0)
+            yield decode(own, image, (frame.ids.shape[1], frame.ids.shape[0]), 0), own[0]
 
 
 def odds(counts: Sequence[int], own_share: float) -> Array:
@@ -105,7 +105,7 @@ class RockTask:
 
     def validate(self, network: nn.Module, picture: Path | None) -> float:
         """The mean of rock IoU and of AP."""
-        found = list(predict(network, self._recipe, self._validation))
+        found = [own for own, _ in predict(network, self._recipe, self._validation)]
         if picture:
             write_image(picture, contact_sheet(self._validation, found))
         scores = score(self._validation, found)

@@ -60,10 +60,6 @@ def _upscaler(inputs: int, middle: int, outputs: int) -> nn.Module:
     )
 
 
-def _perceptron(inputs: int, width: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, width), nn.GELU(), nn.Linear(width, outputs))
-
-
 class MtsNet(nn.Module):
     """uint8 images and texts [frame, prompt, width] in, logits [frame, prompt, row, column] out.
 
@@ -74,7 +70,7 @@ class MtsNet(nn.Module):
         super().__init__()
         self.backbone = load_sam(recipe.sam).train()
         self.backbone.vision_encoder.requires_grad_(False)
-        vision = self.backbone.config.vision_config
+        vision, decoder = self.backbone.config.vision_config, self.backbone.mask_decoder
         wide, width = vision.hidden_size, vision.output_channels
         fine = width // 8
         self.early_block = vision.global_attn_indexes[0]  # HQ-SAM takes its detail from this one
@@ -83,8 +79,13 @@ class MtsNet(nn.Module):
         self.local_cnn = LocalCnn(width) if recipe.local_cnn else None
         self.prompt = nn.Linear(text_width, width)
         nn.init.normal_(self.prompt.weight)  # a unit text gives a token of unit variance
-        self.hq_token = nn.Parameter(self.backbone.mask_decoder.mask_tokens.weight[:1].clone())
-        self.hq_kernel = _perceptron(width, width, fine)
+        self.hq_token = nn.Parameter(decoder.mask_tokens.weight[:1].detach().clone())
+        last = nn.Linear(width, fine)
+        self.hq_kernel = nn.Sequential(nn.Linear(width, width), nn.GELU(), last)
+        # Sure of its answer to a token it never saw, SAM would start with huge gradients.
+        for layer in (last, decoder.output_hypernetworks_mlps[0].proj_out):
+            for parameter in layer.parameters():
+                nn.init.zeros_(parameter)
         self.hq_early = _upscaler(wide, width // 2, fine)
         self.hq_late = _upscaler(width, width // 4, fine)
         self.hq_mask = nn.Sequential(
@@ -146,7 +147,7 @@ class MtsNet(nn.Module):
         sharp = self.hq_mask(fine) + detail.repeat_interleave(prompts, 0)
         kernels = (
             decoder.output_hypernetworks_mlps[0](tokens[:, 0, 1]),
-            self.hq_kernel(tokens[:, 0, -2]),
+            self.hq_kernel(tokens[:, 0, -2] + asked[:, 0]),  # this skip speeds up learning
         )
         scores = torch.einsum("nc,ncyx->nyx", torch.cat(kernels, 1), torch.cat([fine, sharp], 1))
         return scores.unflatten(0, (frames, prompts))

@@ -28,7 +28,7 @@ class Recipe(Schedule):
         "sentence-transformers/all-MiniLM-L6-v2", "A Hugging Face name, or a folder"
     )
     onnx_text_encoder: str = setting(DEFAULT_ENCODER, "The same model as ONNX, for the bundle")
-    text_noise: float = setting(0.7, "The longest noise added to a unit embedding", 0, 10)
+    text_noise: float = setting(0.5, "The longest noise added to a unit embedding", 0, 2)
 
     blank_pairs: bool = setting(True, "Whether a class that is absent is asked for too")
     focal_alpha: float = setting(0.5, "The weight of a pixel inside the mask", 0.01, 0.99)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from mars_terrain_perception import TerrainQuery
 from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.networks.manifest import read_manifest
 from mars_terrain_perception.results import Array
@@ -46,8 +47,6 @@ def open_model(folder: Path) -> Answerer:
 
 
 def _text_bundle(folder: Path) -> Answerer:
-    from mars_terrain_perception import TerrainQuery
-
     query = TerrainQuery(folder, device="cpu")
 
     def masks(images: Array, asked: Sequence[Prompt]) -> Iterable[Array]:
@@ -55,6 +54,10 @@ def _text_bundle(folder: Path) -> Answerer:
             yield np.stack([query.answer(view, text) for _, text in asked])
 
     def accepts(text: str) -> bool:
+        try:
+            query.understand(text)
+        except InputError:
+            return False
         return True
 
     size_px = read_manifest(folder).graphs["encode"].inputs[0].shape[-1]

@@ -93,15 +93,17 @@ class TextTask:
             teacher.to(device, memory_format=torch.channels_last).eval()
 
     def _prompts(self) -> tuple[Tensor, Tensor]:
-        """For each frame and class a phrasing, and the same blended with another and with noise."""
+        """For each frame and class a phrasing, and the same with noise.
+
+        Some of the noise is another phrasing of any class, as "rock" is in "rock layers".
+        """
         texts, sizes, starts = (self._tables[name] for name in ("texts", "sizes", "starts"))
         draws = torch.rand(4, self._recipe.batch_size, len(sizes), device=texts.device)
-        plain, other = texts[starts + (draws[:2] * sizes).long()]
-        blend, length = draws[2:, ..., None]
-        noise = (
-            self._recipe.text_noise * length * functional.normalize(torch.randn_like(plain), dim=2)
-        )
-        return plain, functional.normalize(plain.lerp(other, blend**2 / 2) + noise, dim=2)
+        plain = texts[starts + (draws[0] * sizes).long()]
+        other = texts[(draws[1] * len(texts)).long()]
+        noise = draws[2, ..., None] * functional.normalize(torch.randn_like(plain), dim=2)
+        noise += draws[3, ..., None] * other / 2
+        return plain, functional.normalize(plain + self._recipe.text_noise * noise, dim=2)
 
     def losses(self, network: nn.Module, progress: float) -> dict[str, Tensor]:
         recipe, tables = self._recipe, self._tables

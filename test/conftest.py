@@ -33,6 +33,8 @@ NEEDS = {
     "test_node_inputs.py": "rclpy",
     "test_node_lifecycle.py": "rclpy",
     "test_node_parameters.py": "rclpy",
+    "test_node_prompts.py": "rclpy",
+    "test_queries.py": "onnx",
     "test_navigation_nodes.py": "rclpy",
     "test_replay_live.py": "rclpy",
     "test_rock_training.py": "lightning",
@@ -104,6 +106,20 @@ def probe():
 def rock_ahead(flat):
     scene = flat.with_objects(make_rock((4, 0, 0), 0.6, 0.3, 1, np.random.default_rng(0)))
     return photograph(scene, navcam(640, 480), Mount(pitch_deg=30))
+
+
+@pytest.fixture(scope="session")
+def slab_ahead(flat):
+    from support import words
+
+    return words.slab_ahead(flat)
+
+
+@pytest.fixture(scope="session")
+def tiny_text_model(tmp_path_factory):
+    from support import words
+
+    return words.write_bundle(tmp_path_factory.mktemp("text"))
 
 
 @pytest.fixture

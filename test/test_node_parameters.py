@@ -27,6 +27,7 @@ def parameter_file(folder, parameters):
         ({"rover.max_step": 0.2}, "the nearest is 'rover.max_step_m'"),
         ({"disparity_range": 64}, "for 'disparity_range', set camera.nearest_range_m"),
         ({"terrain.model": "/no/such/model"}, "/no/such/model"),
+        ({"query.prompts": []}, 'write [""]'),
         ({"qos_overrides./rig/depth.publisher.reliability": "often"}, "depth.publisher is not a"),
     ],
 )

@@ -11,8 +11,9 @@ from .options import read_settings
 
 
 def main(options: Namespace) -> None:
-    own = read_settings(options).terrain.model
-    bundles = options.bundles or [*sorted(SHIPPED_MODELS.iterdir()), *filter(None, [own])]
+    settings = read_settings(options)
+    own = settings.terrain.model, settings.query.model
+    bundles = options.bundles or [*sorted(SHIPPED_MODELS.iterdir()), *filter(None, own)]
     models = [
         Model.read(bundle, graph)
         for bundle in map(Path, bundles)

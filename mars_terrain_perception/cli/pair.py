@@ -14,6 +14,7 @@ from ..pipeline import Pipeline
 from ..planning import Planner
 from ..results import Result
 from ..settings import Settings, limits_in_use
+from ..terrain.prompts import describe
 
 
 class Job:
@@ -37,8 +38,10 @@ class Job:
 
     def leftovers(self, out: Path) -> list[str]:
         """Warnings about files in `out` that this job does not replace."""
-        stale = not self._goal and (out / "path.json").exists()
-        return [f"{out / 'path.json'} is from an earlier run"] if stale else []
+        written = {f"query_{prompt.name}.png" for prompt in self._pipeline.prompts}
+        written |= {"path.json"} if self._goal else set()
+        found = sorted((*out.glob("path.json"), *out.glob("query_*.png")))
+        return [f"{path} is from an earlier run" for path in found if path.name not in written]
 
 
 def run_pair(
@@ -51,6 +54,8 @@ def run_pair(
     for warning in (*job.leftovers(options.out), *result.warnings):
         print(f"warning: {warning}", file=sys.stderr)
     print(limits_in_use(settings.rover, result.trusted_range_m))
+    for prompt in result.prompts:
+        print(describe(prompt))
     if route:
         print(route[1].message)
     print(f"Wrote {options.out / 'overview.png'} and the files beside it")

@@ -2,11 +2,9 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..messages.outputs import OUTPUTS
 from ..messages.parameters import Parameters
 from ..replay.discovery import Choice
 from ..replay.job import REPORT, Job, replay
@@ -25,7 +23,7 @@ def _job(options: Namespace) -> Job:
     parameters = Parameters.given(given | ({"node.rover": options.rover} if options.rover else {}))
     node, settings = parameters.node, parameters.pipeline
     named = (options.left, options.right, options.left_info, options.right_info, options.imu)
-    job = Job(
+    return Job(
         options.bag,
         options.out,
         settings,
@@ -33,15 +31,12 @@ def _job(options: Namespace) -> Job:
         Choice(*named, rectified=given.get("node.rectified"), compressed=node.compressed),
         options.calibration or (),
         options.cameras or (),
+        topics=[topic.lstrip("/") for topic in options.outputs or ()],
         thresholds=[
             Threshold.parse(side, text) for side in ("min", "max") for text in vars(options)[side]
         ],
         other_inputs=[*options.settings, *map(Path, filter(None, [settings.rover.mask]))],
     )
-    if options.outputs:
-        topics = [topic.lstrip("/") for topic in options.outputs]
-        job = replace(job, topics=tuple(OUTPUTS) if topics == ["all"] else topics)
-    return job
 
 
 def main(options: Namespace) -> int:

@@ -34,6 +34,8 @@ def write_result(
         ("reason", match.reason),
     ):
         write_image(out / f"{name}.png", image)
+    for name, mask in result.masks.items():
+        write_image(out / f"query_{name}.png", mask * np.uint8(255))
     Image.fromarray(match.disparity).save(out / "disparity.tiff")
     write_json(out / "rocks.json", {"rocks": [asdict(rock) for rock in rocks]})
     _write_map(cost_map, out)
@@ -56,6 +58,7 @@ def write_result(
         "reasons": {reason.name.lower(): shares[reason] for reason in Reason},
         "row_offset_px": match.row_offset_px,
         "classes": result.classes,
+        "prompts": [asdict(prompt) for prompt in result.prompts],
         "rock_count": len(rocks),
         "measured_area_m2": measured_area_m2(cost_map, rocks),
         "up_source": result.ground.up_source if result.ground else None,

@@ -17,8 +17,8 @@ NAME = "receipt.json"
 def describe_run(settings: Settings, goal: Sequence[float] | None) -> str:
     """Everything but the pair that the results depend on. The thread count changes none."""
     files = [Path(settings.rover.mask)] if settings.rover.mask else []
-    if settings.terrain.model:
-        files += sorted(path for path in Path(settings.terrain.model).glob("*") if path.is_file())
+    for bundle in filter(None, (settings.terrain.model, settings.query.model)):
+        files += sorted(path for path in Path(bundle).glob("*") if path.is_file())
     return repr((__version__, replace(settings, threads=0), goal, [*map(_digest, files)]))
 
 

@@ -1,7 +1,8 @@
 """A result as messages. Each is a nested dict of fields, with a NumPy array for bulk data."""
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ..camera.pinhole import PinholeCamera
 from ..cloud import point_cloud
-from ..results import LETHAL, Array, Grid, Path, Result, Rock
+from ..results import LETHAL, Array, Grid, Path, Prompt, Result, Rock
 from ..settings import NodeSettings, RoverSettings
 from .markers import rock_markers
 from .overlay import overlay_jpeg
@@ -20,6 +21,7 @@ MAP_TOPIC = "traverse/cost"  # latched, since Nav2's static layer subscribes as 
 ENCODINGS = {"uint8": "mono8", "float32": "32FC1"}
 UINT32, FLOAT32 = 6, 7  # PointField's data types
 OVERLAY_TOPIC = "terrain/overlay/compressed"
+MASK_PREFIX = "terrain/query/"  # and then a prompt's name
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def camera_info(camera: PinholeCamera, header: Fields) -> Fields:
 
 def label_info(classes: Sequence[str]) -> Fields:
     return {"class_map": [{"class_id": i, "class_name": name} for i, name in enumerate(classes)]}
+
+
+def _mask(name: str, frame: Published) -> Fields:
+    return image(frame.result.masks[name] * np.uint8(255), frame.header)
 
 
 def _disparity(frame: Published) -> Fields:
@@ -239,3 +245,13 @@ OUTPUTS = {
     OVERLAY_TOPIC: Output("sensor_msgs/CompressedImage", ("labels",), _overlay, ("rocks",)),
     "points2": Output("sensor_msgs/PointCloud2", ("disparity", "labels"), _points),
 }
+
+
+def with_masks(prompts: Iterable[Prompt]) -> dict[str, Output]:
+    """OUTPUTS, and a topic for each prompt."""
+    return OUTPUTS | {
+        MASK_PREFIX + prompt.name: Output(
+            "sensor_msgs/Image", ("masks",), functools.partial(_mask, prompt.name)
+        )
+        for prompt in prompts
+    }

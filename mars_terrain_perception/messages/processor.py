@@ -21,7 +21,7 @@ EARLY = 0.95  # of the overlay's period: a camera at that very rate jitters arou
 @dataclass(frozen=True)
 class Answer:
     published: outputs.Published
-    topics: Collection[str]  # those of OUTPUTS that were asked for, and are due
+    topics: Collection[str]  # those that were asked for, and are due
     posed: bool
     warnings: tuple[str, ...]
 
@@ -30,7 +30,8 @@ class Answer:
         published, result = self.published, self.published.result
         if not self.posed and result.ground and published.camera_frame:
             yield TF_TOPIC, TF_TYPE, outputs.map_transform(published)
-        for topic, output in outputs.OUTPUTS.items():
+        answered = [prompt for prompt in result.prompts if prompt.name in result.masks]
+        for topic, output in outputs.with_masks(answered).items():
             if topic in self.topics and all(getattr(result, n) is not None for n in output.needs):
                 yield topic, output.message_type, output.build(published)
 
@@ -44,8 +45,13 @@ class Processor:
         self._has_had_pose = False
         self._overlay_ns: int | None = None
 
+    @property
+    def offered(self) -> dict[str, outputs.Output]:
+        return outputs.with_masks(self.pipeline.prompts)
+
     def tune(self, settings: NodeSettings, pipeline_settings: Settings) -> None:
         """Take settings that differ only in those marked LIVE. The map is kept."""
+        self.pipeline.set_prompts(pipeline_settings.query.prompts)
         self.settings, self.pipeline.settings = settings, pipeline_settings
         self.locator.transforms.max_age_s = settings.max_pose_age_s
 
@@ -70,7 +76,7 @@ class Processor:
         warning = no_map or (no_pose and f"{no_pose}: the map is one frame's view")
 
         topics = self.due(pair, topics)
-        wanted = [outputs.OUTPUTS[topic] for topic in topics]
+        wanted = [output for topic, output in self.offered.items() if topic in topics]
         needs = {need for output in wanted for need in (*output.needs, *output.shows)}
         result = self.pipeline.process(frame, needs - ({"rocks", "cost_map"} if no_map else set()))
         if outputs.OVERLAY_TOPIC in topics:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ from tqdm import tqdm
 
 from .. import __version__
 from ..errors import InputError
-from ..messages.outputs import OUTPUTS
+from ..messages.outputs import MASK_PREFIX, OUTPUTS
 from ..messages.processor import Processor
 from ..pipeline import Pipeline
 from ..settings import NodeSettings, Settings, flatten
+from ..terrain.prompts import read_prompts
 from .calibration import infos_from_files, recorded_infos
 from .discovery import Choice, discover
 from .placing import placed
@@ -25,6 +26,7 @@ from .writing import check_replaceable, write_bag
 
 FORMAT_VERSION = 1
 BAG, REPORT, SUMMARY = NAMES = "outputs", "report.html", "summary.json"
+ALL = "all"
 BULKY = ("depth", "points2")  # they follow from the disparity, and would dwarf the rest
 
 
@@ -37,15 +39,14 @@ class Job:
     choice: Choice = Choice()
     calibration: Sequence[Path] = ()  # in place of the bag's CameraInfo
     cameras: Sequence[str] = ()  # the eyes' names in it
-    topics: Collection[str] = tuple(topic for topic in OUTPUTS if topic not in BULKY)
+    topics: Collection[str] = ()  # to write: ALL, or by default all but the BULKY
     thresholds: Sequence[Threshold] = ()
     other_inputs: Sequence[Path] = ()  # files that no output may replace
 
 
 def replay(job: Job) -> dict[str, Any]:
     """Returns the summary. Nothing is written unless a frame comes through."""
-    if unknown := sorted(set(job.topics) - OUTPUTS.keys()):
-        raise InputError(f"unknown output '{unknown[0]}'; known: {', '.join(OUTPUTS)}")
+    topics = _topics(job)
     with open_bag(job.bag) as bag:
         inputs = discover(bag.topics, job.choice, bool(job.calibration))
         _check_out(job.out, [*bag.files, *job.calibration, *job.other_inputs])
@@ -62,7 +63,7 @@ def replay(job: Job) -> dict[str, Any]:
                 write_bag(folder / BAG, "replay") as writer,
                 tqdm(total=total, unit="frame", disable=None) as progress,
             ):
-                player = Player(bag, inputs, processor, writer, job.topics)
+                player = Player(bag, inputs, processor, writer, topics)
                 player.play(infos, progress.update)
             damage = [f"{name} {cause}" for name, cause in bag.damage.items()]
             if not player.tally.frames:
@@ -82,6 +83,7 @@ def replay(job: Job) -> dict[str, Any]:
                 "rectified": inputs.rectified,
                 "notes": list(inputs.notes),
                 "changed_settings": _changed(job.settings, "") | _changed(job.node, "node."),
+                "prompts": [asdict(prompt) for prompt in processor.pipeline.prompts],
                 "backend": processor.pipeline.backend,
             }
             summary["thresholds"] = [threshold.check(summary) for threshold in job.thresholds]
@@ -90,6 +92,15 @@ def replay(job: Job) -> dict[str, Any]:
             (folder / SUMMARY).write_text(json.dumps(summary, indent=1) + "\n")
             _check_out(job.out, ())
     return summary
+
+
+def _topics(job: Job) -> Collection[str]:
+    known = [*OUTPUTS, *(MASK_PREFIX + name for name in read_prompts(job.settings.query.prompts))]
+    if list(job.topics) in ([], [ALL]):
+        return [topic for topic in known if job.topics or topic not in BULKY]
+    if unknown := sorted(set(job.topics) - set(known)):
+        raise InputError(f"unknown output '{unknown[0]}'; known: {', '.join(known)}")
+    return job.topics
 
 
 def _check_out(out: Path, inputs: Sequence[Path]) -> None:

@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..palette import LETHAL_COLOUR
+from ..results import Prompt
+from ..terrain.prompts import describe
 from .pictures import Picture, Pictures
 from .scores import MEANINGS
 from .tally import SPANS, Timeline
@@ -123,6 +125,7 @@ def _set_up(summary: dict[str, Any]) -> list[tuple[str, object]]:
         *((role, topic or "none") for role, topic in summary["topics"].items()),
         *((topic, f"scored {n} frames") for topic, n in summary.get("scored_frames", {}).items()),
         *(("note", note) for note in summary["notes"]),
+        *(("prompt", describe(Prompt(**prompt))) for prompt in summary["prompts"]),
         *summary["changed_settings"].items(),
         *((name, summary[name]) for name in ("rectified", "backend", "package_version")),
     ]

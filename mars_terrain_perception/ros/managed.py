@@ -26,7 +26,10 @@ class ManagedNode(LifecycleNode):
     """A subclass advertises and calls `begin` in `__init__`, and subscribes in `activate`."""
 
     def __init__(self, name: str, report_period_s: float) -> None:
-        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        try:
+            super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        except ValueError as error:
+            raise InputError(f'{error}: for an empty list, write [""] and not []') from error
         self.parameters = declare_parameters(self)
         self.state = UNCONFIGURED
         self.inputs: list[Any] = []  # the subscriptions that end with the active state

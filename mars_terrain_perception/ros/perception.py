@@ -5,7 +5,8 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,9 @@ from ..messages.pairing import MessagePair
 from ..messages.parameters import Parameters
 from ..messages.processor import POSE_WAIT_S, TF_TOPIC, TF_TYPE, Answer, Processor
 from ..pipeline import Pipeline
+from ..results import Prompt
 from ..settings import Settings, limits_in_use
+from ..terrain.prompts import describe
 from .camera import Camera
 from .diagnostics import ERROR, OK, WARN, Rates, Status, explain
 from .managed import ACTIVE, PERCEPTION, ManagedNode
@@ -30,6 +33,7 @@ from .topics import advertise, listen_to_tf, subscribe
 from .worker import Worker
 
 SILENCE_S = 3.0
+PROMPT_WAIT_S = 5.0
 LABEL_INFO = "vision_msgs/LabelInfo"
 FIRST_PAIR = OK, "working on the first pair"
 
@@ -39,10 +43,9 @@ class PerceptionNode(ManagedNode):
 
     def __init__(self) -> None:
         super().__init__(PERCEPTION, report_period_s=1.0)
-        self._outputs = {  # Nav2's static layer subscribes as transient-local
-            topic: advertise(self, output.message_type, topic, LATCHED if topic == MAP_TOPIC else 2)
-            for topic, output in outputs.OUTPUTS.items()
-        }
+        self._publishing = threading.Lock()  # so that nothing follows a withdrawal
+        self._outputs: dict[str, Any] = {}
+        self._offer(())
         self._transforms = advertise(self, TF_TYPE, TF_TOPIC, 100)
         self._label_info = advertise(self, LABEL_INFO, "terrain/label_info", LATCHED)
         self._map = StandingMap(self._outputs[MAP_TOPIC])
@@ -55,13 +58,13 @@ class PerceptionNode(ManagedNode):
         self._processor: Processor | None = None
         self._computing = threading.Lock()  # making a pipeline retunes what a running one uses
         self._busy_since = math.inf
-        self._publishing = threading.Lock()  # so that nothing follows a withdrawal
         self._epoch = 0  # a pair from before the last deactivation is not published
         self._paired_at = -math.inf
         self._has_fused = False
         self._status: Status = FIRST_PAIR
         self._last_frame: dict[str, Any] = {}
         self._logged_rig: object = None
+        self._loading: dict[tuple[str, ...], Future[tuple[Prompt, ...]]] = {}
         self._worker = Worker()
         self.every(0.2, self._camera.follow_publishers)
         self.every(0.1, self._withdraw_stale_map)
@@ -75,8 +78,41 @@ class PerceptionNode(ManagedNode):
             return Processor(Pipeline(_leaving_cores(parameters.pipeline)), parameters.node)
 
     def _install(self, processor: Processor) -> None:
+        self._offer(processor.pipeline.prompts)
+        self._loading.clear()
         self._processor, self._has_fused, self._logged_rig = processor, False, None
         self._label_info.publish(build(LABEL_INFO, outputs.label_info(processor.pipeline.classes)))
+
+    def _offer(self, prompts: Sequence[Prompt]) -> None:
+        """Advertise the outputs, with these prompts' masks and no others."""
+        offered = {  # Nav2's static layer subscribes as transient-local
+            topic: self._outputs.get(topic)
+            or advertise(self, output.message_type, topic, LATCHED if topic == MAP_TOPIC else 2)
+            for topic, output in outputs.with_masks(prompts).items()
+        }
+        with self._publishing:
+            for topic in self._outputs.keys() - offered.keys():
+                self.destroy_publisher(self._outputs[topic])
+            self._outputs = offered
+        for prompt in prompts:
+            self.get_logger().info(f"{outputs.MASK_PREFIX}{prompt.name}: {describe(prompt)}")
+
+    def _understand(self, pipeline: Pipeline, written: tuple[str, ...]) -> tuple[Prompt, ...]:
+        """On another thread, since a download or an engine's build may take minutes."""
+        understood: Future[tuple[Prompt, ...]] = Future()
+
+        def load() -> None:
+            try:
+                understood.set_result(pipeline.understand(written))
+            except Exception as error:  # raised again by the thread that waits
+                understood.set_exception(error)
+
+        if written not in self._loading:
+            self._loading[written] = understood
+            threading.Thread(target=load, daemon=True).start()
+        if not wait([self._loading[written]], PROMPT_WAIT_S).done:
+            raise InputError("the text model or its encoder is still being loaded: try again")
+        return self._loading.pop(written).result()
 
     def activate(self) -> None:
         assert self._processor
@@ -95,10 +131,13 @@ class PerceptionNode(ManagedNode):
 
     def cleanup(self) -> None:
         self._processor, self._last_frame = None, {}
+        self._offer(())
 
     def retune(self, parameters: Parameters, new_map: Collection[str]) -> None:
         assert self._processor
         if not new_map:
+            if (query := parameters.pipeline.query) != self.parameters.pipeline.query:
+                self._offer(self._understand(self._processor.pipeline, query.prompts))
             self._processor.tune(parameters.node, _leaving_cores(parameters.pipeline))
             self._camera.feed.max_skew_s = parameters.node.max_skew_s
             return
@@ -153,7 +192,9 @@ class PerceptionNode(ManagedNode):
                 if epoch != self._epoch:
                     return False
                 self._has_fused |= answer.posed and cost_map is not None
-                self._outputs.get(topic, self._transforms).publish(message)
+                # A prompt may have been removed since the pair came.
+                if out := self._transforms if topic == TF_TOPIC else self._outputs.get(topic):
+                    out.publish(message)
                 if topic == MAP_TOPIC and cost_map:
                     self._map.note(cost_map.grid, answer.published.map_header, self.now_s())
         return True
@@ -198,9 +239,10 @@ class PerceptionNode(ManagedNode):
         return level, message
 
     def figures(self) -> dict[str, Any]:
-        counts = self._counts
+        counts, pipeline = self._counts, self._processor.pipeline if self._processor else None
         return {
-            "backend": self._processor.pipeline.backend if self._processor else "",
+            "backend": pipeline.backend if pipeline else "",
+            "prompts": "; ".join(map(describe, pipeline.prompts if pipeline else ())),
             **self._rates.sample(),
             "frames": counts["output"],
             "dropped": counts["dropped"],

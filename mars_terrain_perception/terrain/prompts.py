@@ -6,11 +6,15 @@ import zlib
 from collections.abc import Sequence
 
 from ..errors import InputError
+from ..results import Prompt
 from .vocabulary import normalise
 
 MAX_PROMPTS, MAX_CHARACTERS = 8, 100
 AVOID_COST = 0.9
-AVOIDING = re.compile(r"\b(avoid\w*|beware|(keep|stay|steer) (off|out|away|clear))\b")
+AVOIDING = re.compile(
+    r"\b(avoid\w*|beware|(keep|stay|steer) (off|out|away|clear)|(drive|go) a?round"
+    r"|(don'?t|do not|never) (drive|go) (on|onto|over|into|through))\b"
+)
 
 
 def check_length(text: str) -> None:
@@ -37,6 +41,11 @@ def read_prompts(written: Sequence[str]) -> dict[str, tuple[str, float]]:
             raise InputError(f"prompt {prompt!r} repeats {prompts[name][0]!r}")
         prompts[name] = text, cost
     return prompts
+
+
+def describe(prompt: Prompt) -> str:
+    cost = f"cost {prompt.cost:g}" if prompt.cost else "no cost"
+    return f"{prompt.text!r} finds {prompt.terrain}, as {prompt.term!r}, with {cost}"
 
 
 def _name(text: str) -> str:

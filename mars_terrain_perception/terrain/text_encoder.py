@@ -10,6 +10,7 @@ from ..results import Array
 from ..schema import read_bytes
 
 TOKENIZER, MODEL = "tokenizer.json", "onnx/model.onnx"
+REACH_TIMEOUT_S = 30
 
 
 class TextEncoder:
@@ -46,11 +47,14 @@ class TextEncoder:
 def _find(source: str, name: str) -> Path:
     if Path(source).is_dir():
         return Path(source) / name
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
     try:
-        cached = try_to_load_from_cache(source, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, name))
+        if isinstance(cached := hub.try_to_load_from_cache(source, name), str):
+            return Path(cached)
+        # With no network this fails at once, where a download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(source, name), timeout=REACH_TIMEOUT_S)
+        return Path(hub.hf_hub_download(source, name))
     except Exception as error:  # the hub's and its HTTP client's errors share no narrower base
         raise InputError(
             f"the text encoder {source} is not a folder, and cannot be fetched "

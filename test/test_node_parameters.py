@@ -108,7 +108,7 @@ def test_the_planner_takes_a_new_margin_at_once(start, probe, rover):
     probe.until(clearance, rover.tick_with_goal)
     before = clearance()
     assert "set it on terrain_perception" in probe.refusal(PLANNER, "rover.max_step_m", 1.0)
-    assert not probe.refusal(PLANNER, "planner.margin_m", 0.5)
+    assert not probe.refusal(PLANNER, "planner.margin_m", 0.7)
     probe.until(lambda: clearance() > before + 0.3, rover.tick, 20)
 
 

@@ -60,7 +60,7 @@ def measure(
         reference, judge, pool, seeded = trial
         changed = replace(seeded, **changes)
         pairs = stages.select(reference, judge, pool, changed)
-        scores = held_out.masks(stages.prefer(reference, pool.embeddings, pairs, changed))
+        scores = held_out.masks(stages.prefer(reference, pool, pairs, changed))
         least = float(pairs.uncertainty.min())
         return result(table, row, held_out, scores, pairs=len(pairs.boxes), threshold=least)
 

@@ -10,6 +10,7 @@ from mars_terrain_perception.camera.files import read_image
 from mars_terrain_perception.camera.folders import name_outputs
 from mars_terrain_perception.export.staging import staged
 from mars_terrain_perception.results import Array
+from mars_terrain_perception.rocks.detector import RockDetector
 
 from ..datasets.rocks import renumbered, write_rocks
 from .sam import Sam
@@ -17,8 +18,6 @@ from .sam import Sam
 
 def detect(images: Iterable[Path], bundle: Path | None) -> Iterator[tuple[Array, Array]]:
     """Each image, with the detector's boxes."""
-    from mars_terrain_perception.rocks.detector import RockDetector
-
     detector = RockDetector(bundle or "")
     for image in map(read_image, images):
         corners, sizes = np.hsplit(detector.detect(image).boxes_px, 2)

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,19 +22,20 @@ from ..datasets.rocks import UNSURE, RockFrame
 from .prompts import Prompts, Rocks
 from .recipe import Recipe
 
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PAINTED_PX = 2**26  # in the masks that are enlarged at once
 # Not cuDNN's, which compiles a kernel for every new number of boxes.
 ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def _load(name: str, size_px: int) -> Sam2Model:
-    logging.set_verbosity_error()  # a checkpoint also holds the parts for video, which it lists
-    logging.disable_progress_bar()
+    # It would list the parts for video, which a checkpoint also holds.
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         if not (kind := AutoConfig.from_pretrained(name).model_type).startswith("sam2"):
             raise ValueError(f"it is a {kind}")
-        config = Sam2Config.from_pretrained(name)
+        config: Any = Sam2Config.from_pretrained(name)
         config.prompt_encoder_config.image_size = size_px
         config.vision_config.backbone_feature_sizes = [[size_px // n] * 2 for n in (4, 8, 16)]
         return Sam2Model.from_pretrained(
@@ -75,7 +77,7 @@ class Sam:
         if image.shape[2:] != (3,) or image.dtype != np.uint8:
             image = cv2.cvtColor(to_grey8(image), cv2.COLOR_GRAY2BGR)
         bgr = self._square(image, cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
-        mean, deviation = torch.from_numpy(np.stack([MEAN, DEVIATION])).to(self.device)
+        mean, deviation = torch.tensor([MEAN, DEVIATION], device=self.device)
         pixels = ((bgr.flip(-1) / 255 - mean) / deviation).permute(2, 0, 1)[None].contiguous()
         with self._fast():
             return self.model.get_image_embeddings(pixels)

@@ -1,6 +1,7 @@
 """Scores of masks and of judges. They are kept by frame, for a bootstrap over scenes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ class HeldOut:
     def __init__(self, sam: Sam, frames: Sequence[RockFrame]) -> None:
         self.rocks = sam.rocks(frames)
         self.scenes = [frame.scene for frame in frames]
-        self._ends = np.cumsum([len(frame.boxes) for frame in frames]).tolist()
+        self._starts = np.cumsum([0, *(len(frame.boxes) for frame in frames)]).tolist()
         self._labels = [
             torch.from_numpy(np.stack([f.mask, f.mask | (f.ids != UNSURE)])).to(sam.device)
             for f in frames
@@ -37,7 +38,7 @@ class HeldOut:
     def masks(self, sam: Sam) -> dict[str, Array]:
         """The IoU and Dice of all a frame's rock, and the IoU of each rock in its window."""
         areas = []
-        for start, end, (truth, known) in zip([0, *self._ends], self._ends, self._labels):  # noqa: B905
+        for (start, end), (truth, known) in zip(pairwise(self._starts), self._labels, strict=True):
             said = (sam.paint(self.rocks.prompts[start:end], *truth.shape) > 0) & known
             areas.append(torch.stack([said & truth, said | truth]).sum((1, 2)))
         both, either = torch.stack(areas).cpu().numpy().T
@@ -53,7 +54,9 @@ class HeldOut:
         """Of each judge, of SAM's own expected IoU (`sam`), and of the truth (`oracle`)."""
         logits, expected, ious = graded(sam, self.rocks)
         seen = evidence(self.rocks.prompts, logits)
-        verdicts = {name: torch.cat([*map(j, seen.split(512))]) for name, j in judges.items()}
+        verdicts = {
+            name: torch.cat([*map(j, torch.split(seen, 512))]) for name, j in judges.items()
+        }
         return {
             name: {key: self._by_frame(*sums) for key, sums in agreement(scores, ious).items()}
             for name, scores in (verdicts | {"sam": expected, "oracle": ious}).items()

@@ -20,7 +20,7 @@ from .sam import Sam
 class Pairs(NamedTuple):
     """Selected boxes, each with two of the reference's candidates."""
 
-    views: Tensor
+    places: Tensor  # in the pool
     boxes: Tensor
     uncertainty: Tensor
     winners: Tensor
@@ -107,17 +107,17 @@ def select(reference: Sam, judge: QualityNet, pool: Prompts, recipe: Recipe) -> 
             f"{doubt.max():.3f}); lower 'threshold' or raise 'kept_share'"
         )
     kept = (doubt if recipe.selection == "uncertain" else torch.rand_like(doubt)).topk(count)[1]
-    return Pairs(*(each[kept] for each in (pool.views, pool.boxes, doubt, winners, losers)))
+    return Pairs(kept, *(each[kept] for each in (pool.boxes, doubt, winners, losers)))
 
 
-def prefer(reference: Sam, embeddings: list[Tensor], pairs: Pairs, recipe: Recipe) -> Sam:
+def prefer(reference: Sam, pool: Prompts, pairs: Pairs, recipe: Recipe) -> Sam:
     """DPO on the candidate that is the reference's answer.
 
     A pair says nothing of the pixels on which its masks agree, nor of the other candidates or
     the expected IoUs. The anchor holds all these to the reference.
     """
     torch.manual_seed(recipe.seed)
-    policy, prompts = reference.fork(), Prompts(embeddings, pairs.views, pairs.boxes)
+    policy, prompts = reference.fork(), pool[pairs.places]
     before, expected = reference.candidates(prompts)
     boxes, answers = torch.arange(len(prompts), device=policy.device), expected.argmax(1)
     winners, losers = before[boxes, pairs.winners] > 0, before[boxes, pairs.losers] > 0

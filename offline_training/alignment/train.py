@@ -28,8 +28,8 @@ def _stored_pairs(run: Path, pool: Prompts) -> stages.Pairs:
     stored = {name: each.to(pool.boxes.device) for name, each in runs.read(run, "select").items()}
     if stored.keys() == set(stages.Pairs._fields):
         pairs = stages.Pairs(**stored)
-        chosen, offered = (torch.column_stack([p.views, p.boxes]) for p in (pairs, pool))
-        if torch.cdist(chosen, offered, p=1).amin(1).max() < 0.01:
+        within = pairs.places.max() < len(pool)
+        if within and torch.allclose(pool.boxes[pairs.places], pairs.boxes, atol=0.01):
             return pairs
     raise InputError(f"{runs.stage_file(run, 'select')}: these are not pairs on the images given")
 
@@ -78,7 +78,7 @@ def align(
         least = round(float(pairs.uncertainty.min()), 3)
         report["select"] = {"boxes": len(pool), "pairs": len(pairs.boxes), "threshold": least}
     if "prefer" in wanted:
-        sam = stages.prefer(sam, pool.embeddings, _stored_pairs(run, pool), recipe)
+        sam = stages.prefer(sam, pool, _stored_pairs(run, pool), recipe)
         runs.store(run, "prefer", sam.decoder.state_dict(), recipe)
         score("prefer", sam)
     return report

@@ -21,9 +21,10 @@ FROZEN = "backbone.vision_encoder."
 def load_sam(name: str) -> Any:
     """Refuses a checkpoint that would leave any weight random."""
     with fetching("sam", name):
-        sam, report = transformers.SamModel.from_pretrained(
+        loaded: Any = transformers.SamModel.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True
         )
+    sam, report = loaded
     total, missing = len(sam.state_dict()), len(report["missing_keys"])
     if missing:
         raise InputError(f"setting 'sam': '{name}' lacks {missing} of SAM's {total} tensors")
@@ -150,7 +151,7 @@ class MtsNet(nn.Module):
             self.hq_kernel(tokens[:, 0, -2] + asked[:, 0]),  # this skip speeds up learning
         )
         scores = torch.einsum("nc,ncyx->nyx", torch.cat(kernels, 1), torch.cat([fine, sharp], 1))
-        return scores.unflatten(0, (frames, prompts))
+        return torch.unflatten(scores, 0, (frames, prompts))
 
     def forward(self, image: Tensor, texts: Tensor) -> Tensor:
         scores = self.decode(*self.encode(image), texts).float().contiguous()

@@ -51,7 +51,7 @@ def predict(network: nn.Module, images: Array, texts: Tensor) -> Iterator[Array]
     """Each frame's masks: bool [text, row, column]."""
     texts = texts.to(next(network.parameters()).device)
     frames = max(PREDICTED_PIXELS // images[0].size // max(len(texts), 4), 1)
-    for batch in torch.from_numpy(images)[:, None].split(frames):
+    for batch in torch.split(torch.from_numpy(images)[:, None], frames):
         scores = network(batch.to(texts.device), texts.expand(len(batch), -1, -1))
         yield from (scores > 0).cpu().numpy()
 

@@ -19,8 +19,10 @@ def main(options: Namespace) -> None:
     settings = read_settings(options)
     sources = name_outputs(options.images, options.out, ".png")
     detector, count = RockDetector("", settings.threads, settings.device), 0
+    # NASA's raw images have their calibration beside them, under the name of an output.
+    beside = [side for path in sources.values() if (side := path.with_suffix(".json")).exists()]
     with (
-        staged(options.out, sources.values()) as folder,
+        staged(options.out, [*sources.values(), *beside]) as folder,
         tqdm(sources.items(), unit="image", disable=None, leave=False) as progress,
     ):
         for name, path in progress:

@@ -79,7 +79,7 @@ def instances(mask: Array, min_area_px: int = MIN_AREA_PX) -> Array:
         if not len(same):
             kept = np.vstack([kept, stats[part, :4]])
         table[part] = same[0] + 1 if len(same) else len(kept)
-    return table[parts]
+    return table[parts.astype(np.intp)]
 
 
 def renumbered(ids: Array, min_area_px: int = 1) -> Array:

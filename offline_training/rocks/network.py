@@ -13,6 +13,7 @@ from mars_terrain_perception.rocks.decoding import BINS
 from ..terrain.network import standardise
 from .recipe import Recipe
 
+PATCH_PX = 14  # a teacher's transformer sees the image at 14/16, so that its stride is 16
 RARE = -4.0  # the logit that a score starts from
 
 
@@ -59,8 +60,8 @@ class RockNetwork(nn.Module):
         self.middle = _separable(2 * width, width, 5)
         self.near = _separable(width, width, 5)
         self.score_tower, self.box_tower = (_separable(width, width, 3) for _ in range(2))
-        self.scores = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
-        self.edges = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
+        self.scores: Any = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
+        self.edges: Any = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
         self.narrow = _block(width, fine)
         self.detail = _block(fine, fine)
         self.mask_tower = nn.Sequential(_separable(fine, fine, 5), _separable(fine, fine, 3))
@@ -70,9 +71,9 @@ class RockNetwork(nn.Module):
             edge.bias.data.copy_(-0.5 * (torch.arange(BINS) - 4.0).abs().repeat(4))
         self.backbone: Any = None
         if recipe.backbone:
-            self._patches = recipe.height_px // 16, recipe.width_px // 16
+            size = [PATCH_PX * side // 16 for side in (recipe.height_px, recipe.width_px)]
             self.backbone = timm.create_model(
-                recipe.backbone, pretrained, in_chans=1, img_size=[14 * n for n in self._patches]
+                recipe.backbone, pretrained, in_chans=1, img_size=size, patch_size=PATCH_PX
             )
             self.guide = _block(2 * self.backbone.num_features, 2 * width)
 
@@ -84,7 +85,7 @@ class RockNetwork(nn.Module):
             norm=True,
             intermediates_only=True,
         )
-        return functional.interpolate(self.guide(torch.cat(layers, 1)), self._patches)
+        return self.guide(torch.cat(layers, 1))
 
     def forward(self, image: Tensor, heads: int = 2) -> Outputs:
         """`image` is uint8 [frame, 1, row, column]."""

@@ -11,7 +11,7 @@ from ..common.recipes import Schedule
 class Recipe(Schedule):
     version: str = setting("0", "Written to the manifest")
     encoder: str = setting("mobilenetv4_conv_small.e2400_r224_in1k", "A convolutional timm model")
-    backbone: str = setting("", "A timm transformer beside the encoder, which makes a teacher")
+    backbone: str = setting("", "A timm ViT beside the encoder, which makes a teacher")
     pretrained: bool = setting(True, "Whether both start from their published weights")
     neck_width: int = setting(48, "The channels of the pyramid and the heads", 4, 1024)
     width_px: int = setting(512, "Of the network's input; a multiple of 32", 64, 2048)

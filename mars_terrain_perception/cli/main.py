@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Terrain classes, rocks, depth and traverse cost from a rover's images.",
     )
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True)
+    commands: Any = parser.add_subparsers(dest="command", required=True)
 
     demo = commands.add_parser("demo", help="process a simulated scene")
     demo.add_argument("--seed", type=int, default=3, help="chooses the scene")

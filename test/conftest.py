@@ -33,8 +33,8 @@ NEEDS = {
     "test_node_inputs.py": "rclpy",
     "test_node_lifecycle.py": "rclpy",
     "test_node_parameters.py": "rclpy",
-    "test_node_prompts.py": "rclpy",
-    "test_queries.py": "onnx",
+    "test_node_prompts.py": "rclpy onnx tokenizers",
+    "test_queries.py": "onnx tokenizers",
     "test_navigation_nodes.py": "rclpy",
     "test_replay_live.py": "rclpy",
     "test_rock_training.py": "lightning",
@@ -44,7 +44,11 @@ NEEDS = {
     "test_training_losses.py": "lightning",
     "test_virtual_views.py": "pycolmap",
 }
-collect_ignore = [name for name, module in NEEDS.items() if not importlib.util.find_spec(module)]
+collect_ignore = [
+    name
+    for name, modules in NEEDS.items()
+    if not all(map(importlib.util.find_spec, modules.split()))
+]
 
 
 def pytest_report_header():

@@ -150,16 +150,19 @@ def test_a_pit_is_binned_alike():
     assert bins[0][..., Bin.VOTES :].sum() == np.isfinite(xyz[..., 0]).sum()
 
 
-def test_the_whole_pipeline_agrees_and_fetches_only_what_is_read(flat):
+def test_the_whole_pipeline_agrees_and_fetches_only_what_is_read(flat, tiny_text_model):
     scene = flat.with_objects(make_rock((1.3, 0, 0), 0.4, 0.25, 1, np.random.default_rng(0)))
     shot = photograph(scene, navcam(128, 128, 0.15), Mount(height_m=0.6, pitch_deg=35))
     frame = replace(shot.frame, rectified=False, odom_from_camera=shot.world_from_camera)
     frame = replace(frame, base_from_camera=shot.world_from_camera)
-    settings = load_settings(changes={"rover": {"body_front_m": 0.55, "body_width_m": 0.4}})
+    rover = {"body_front_m": 0.55, "body_width_m": 0.4}
+    query = {"model": str(tiny_text_model), "prompts": ["soil = 0.05"]}
+    settings = load_settings(changes={"rover": rover, "query": query})
     ours, cpu = (Pipeline(settings, device).process(frame) for device in (TRITON, "cpu"))
     assert not any(isinstance(held, np.ndarray) for held in (*ours.match.held, vars(ours)["left"]))
     np.testing.assert_array_equal(ours.left, cpu.left)
     assert np.mean(ours.labels == cpu.labels) > 0.99
+    assert np.mean(ours.masks["soil"] == cpu.masks["soil"]) > 0.99 > 1 - cpu.masks["soil"].mean()
     assert np.mean(np.isclose(ours.disparity, cpu.disparity, atol=0.2, equal_nan=True)) > 0.99
     assert [rock.box_px for rock in ours.rocks] == [rock.box_px for rock in cpu.rocks] != []
     assert ours.rocks[0].position_m == pytest.approx(cpu.rocks[0].position_m, abs=0.005)

@@ -1,5 +1,7 @@
 """Prompts on a running node."""
 
+import os
+
 import numpy as np
 import pytest
 from support import words
@@ -50,3 +52,19 @@ def test_a_prompt_set_at_run_time_has_a_topic_and_moves_the_path(
     assert np.median(rover.cost(*words.PATCH_M, 3)) < 30
     assert (rover.cost(*ROCK_M, 3) == LETHAL).any()
     probe.until(lambda: not probe.node.count_publishers(f"/rig/{MASK}"), timeout_s=10)
+
+
+def test_a_slow_encoder_holds_up_only_the_prompts_that_need_it(
+    start, probe, tiny_text_model, tmp_path
+):
+    model = words.write_encoder(tmp_path) / "onnx/model.onnx"
+    content = model.read_bytes()
+    model.unlink()
+    os.mkfifo(model)
+    paths = f"query.model:={tiny_text_model}", f"query.encoder:={tmp_path}"
+    start("perception", "-p", paths[0], "-p", paths[1], "-p", "terrain.enabled:=false")
+    assert "try again" in probe.refusal(PERCEPTION, "query.prompts", ["dunes = 1"])
+    assert not probe.refusal(PERCEPTION, "query.prompts", ["soil"])
+    model.write_bytes(content)
+    assert not probe.refusal(PERCEPTION, "query.prompts", ["dunes = 1"])
+    probe.until(lambda: "'dunes' finds sand" in probe.figures.get("prompts", ""), timeout_s=10)

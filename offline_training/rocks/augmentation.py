@@ -17,10 +17,11 @@ UPSIDE_DOWN = 0.12
 SHADED = 0.15  # the share with a fisheye's dark corners
 
 
-def _poses(like: Tensor, aspect: float) -> Tensor:
+def _poses(like: Tensor, aspect: float, window: int) -> Tensor:
     """[view, 2, 3], for `affine_grid`. `aspect` is the width over the height."""
     active = (_uniform(like) > UNMOVED).float()
     zoom, stretch = _log_uniform(like, *ZOOMS) ** active, _log_uniform(like, 0.85, 1.2) ** active
+    zoom = zoom * window ** (1 - active / 2)  # a window often takes a wider view, for context
     across, down = 1 / (zoom * stretch), stretch / zoom
     x, y = (_uniform(like, -1, 1) * (1 - reach).abs() for reach in (across, down))
     across = torch.where(_uniform(like) < 0.5, -across, across)
@@ -31,11 +32,14 @@ def _poses(like: Tensor, aspect: float) -> Tensor:
     return torch.stack(rows, -1).view(-1, 2, 3)
 
 
-def mosaics(images: Tensor, ids: Tensor, side: int, first_view: int) -> tuple[Tensor, Tensor]:
+def mosaics(
+    images: Tensor, ids: Tensor, side: int, window: int, first_view: int
+) -> tuple[Tensor, Tensor]:
     """Grey levels near 100, and slots, with a view of each frame and `side` squared to an image."""
-    height, width = images.shape[1:]
+    height, width = (length // window for length in images.shape[1:])
     grey = functional.avg_pool2d(images[:, None].float(), side)
-    grid = functional.affine_grid(_poses(grey, width / height), list(grey.shape), False)
+    shape = [len(grey), 1, height // side, width // side]
+    grid = functional.affine_grid(_poses(grey, width / height, window), shape, False)
     grey = functional.grid_sample(grey, grid, "bilinear", "border", False)
     coded = ids[:, None].float() - OUTSIDE
     coded = functional.grid_sample(coded, grid, "nearest", "zeros", False) + OUTSIDE

@@ -46,8 +46,10 @@ class RockNetwork(nn.Module):
         for key, name in (("encoder", recipe.encoder), ("backbone", recipe.backbone)):
             if (name or key == "encoder") and not timm.is_model(name):
                 raise InputError(f"setting '{key}': timm has no model '{name}'")
-        if recipe.width_px % 32 or recipe.height_px % 32:
-            raise InputError("settings 'width_px' and 'height_px' must be multiples of 32")
+        if recipe.width_px % (step := 32 * recipe.window) or recipe.height_px % step:
+            raise InputError(f"settings 'width_px' and 'height_px' must be multiples of {step}")
+        if recipe.backbone and recipe.window > 1:
+            raise InputError("setting 'window' must be 1 where there is a 'backbone'")
         self.encoder: Any = timm.create_model(
             recipe.encoder, pretrained, in_chans=1, features_only=True, out_indices=(-4, -3, -2, -1)
         )

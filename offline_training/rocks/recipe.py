@@ -17,6 +17,7 @@ class Recipe(Schedule):
     width_px: int = setting(512, "Of the network's input; a multiple of 32", 64, 2048)
     height_px: int = setting(384, "Likewise", 64, 2048)
 
+    window: int = setting(1, "2 trains on windows of half the width and height, for a CPU", 1, 2)
     own_share: float = setting(0.4, "Of the draws, for --data when there is --extra", 0.01, 1)
     mosaic_share: float = setting(0.35, "Of a batch, made of 4 or 16 small views", 0, 1)
     paste_share: float = setting(0.35, "Of a batch, given another view's rocks", 0, 1)

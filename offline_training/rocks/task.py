@@ -87,7 +87,7 @@ class RockTask:
             if count:
                 draws = torch.rand(count * side**2, dtype=ladder.dtype, device=ladder.device)
                 chosen = torch.searchsorted(ladder, draws).clamp(max=len(ladder) - 1)
-                parts.append(mosaics(images[chosen], ids[chosen], side, views))
+                parts.append(mosaics(images[chosen], ids[chosen], side, recipe.window, views))
                 views += len(chosen)
         grey, slots = (torch.cat(part) for part in zip(*parts, strict=True))
         if not calm:

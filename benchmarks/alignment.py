@@ -1,6 +1,6 @@
 """The tables of docs/alignment.md. Measuring them wants a GPU.
 
-python -m benchmarks.alignment OUT [--simulated FOLDER] [--set NAME=VALUE]
+python -m benchmarks.alignment OUT [--recipe cpu] [--set NAME=VALUE]
 Each result is added to OUT/results.jsonl as it is made. If that is there, it is only printed.
 """
 
@@ -57,9 +57,9 @@ def measure(
         return {"table": table, "row": row, "scenes": held_out.scenes, "scores": by_frame, **more}
 
     def aligned(table: str, row: str, held_out: HeldOut, trial: Any, **changes: Any) -> Any:
-        reference, judge, pool, seeded = trial
+        reference, pool, judged, seeded = trial
         changed = replace(seeded, **changes)
-        pairs = stages.select(reference, judge, pool, changed)
+        pairs = stages.select(judged, changed)
         scores = held_out.masks(stages.prefer(reference, pool, pairs, changed))
         least = float(pairs.uncertainty.min())
         return result(table, row, held_out, scores, pairs=len(pairs.boxes), threshold=least)
@@ -88,7 +88,8 @@ def measure(
             }
             for name, scores in test.judges(reference, judges).items():
                 yield result(f"judges, {table}", name, test, scores)
-            trial = reference, judges[recipe.objective], pool, seeded
+            judged = stages.pair_up(reference, judges[recipe.objective], pool)
+            trial = reference, pool, judged, seeded
             yield aligned(table, "DPO on random pairs", test, trial, selection="random")
             yield aligned(table, "DPO on selected pairs", test, trial)
             if target == "real":
@@ -146,11 +147,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--real", type=Path, default=MARSDATA)
     parser.add_argument("--simulated", type=Path, help="by default they are rendered into OUT")
+    parser.add_argument("--recipe", default="apas")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
     options = parser.parse_args(arguments)
     if not (results := options.out / "results.jsonl").exists():
-        recipe = read_recipe(Recipe(), "alignment", "apas", read_changes(options))
+        recipe = read_recipe(Recipe(), "alignment", options.recipe, read_changes(options))
         simulated = options.simulated or options.out / "simulated"
         if not simulated.exists():
             mars_train(["prepare", "simulated-rocks", f"--out={simulated}"])

@@ -214,6 +214,9 @@ def test_masks_are_the_expected_best_cut_to_windows_and_scored_by_frame(recipe, 
     areas = np.array([(f.mask.sum(), s.sum()) for f, s in zip(frames, said, strict=True)]).T
     scores = percent(HeldOut(sam, frames).masks(sam))
     assert scores["iou"] == pytest.approx(100 * np.mean(areas[0] / areas[1]), abs=0.01)
+    pairs = [(sam.instances(f.image, f.boxes), f.ids) for f in frames]
+    each = [(b == n).sum() / ((a == n) & (b != UNSURE)).sum() for a, b in pairs for n in (1, 2)]
+    assert scores["iou_by_rock"] == pytest.approx(100 * np.mean(each), abs=0.01)
     assert scores["dice"] == pytest.approx(200 * np.mean(areas[0] / areas.sum(0)), abs=0.01)
 
 
@@ -249,7 +252,7 @@ def test_selection_keeps_the_most_uncertain_and_pairs_them_with_sams_answer():
 
     def select(**changes):
         verdict = torch.tensor([[2.0, 3, 1]] * 6)
-        return stages.select(reference, lambda _: verdict, pool, Recipe(**changes))
+        return stages.select(stages.pair_up(reference, lambda _: verdict, pool), Recipe(**changes))
 
     pairs = select(kept_share=0.5)
     assert pairs.places.tolist() == [1, 3, 5]

@@ -26,7 +26,7 @@ class HeldOut:
         self.scenes = [frame.scene for frame in frames]
         self._starts = np.cumsum([0, *(len(frame.boxes) for frame in frames)]).tolist()
         self._labels = [
-            torch.from_numpy(np.stack([f.mask, f.mask | (f.ids != UNSURE)])).to(sam.device)
+            [torch.from_numpy(a).to(sam.device) for a in (f.ids.astype(np.int32), f.mask)]
             for f in frames
         ]
 
@@ -36,17 +36,21 @@ class HeldOut:
         return totals.index_add_(0, self.rocks.prompts.views, by_box).cpu().numpy()
 
     def masks(self, sam: Sam) -> dict[str, Array]:
-        """The IoU and Dice of all a frame's rock, and the IoU of each rock in its window."""
-        areas = []
-        for (start, end), (truth, known) in zip(pairwise(self._starts), self._labels, strict=True):
-            said = (sam.paint(self.rocks.prompts[start:end], *truth.shape) > 0) & known
-            areas.append(torch.stack([said & truth, said | truth]).sum((1, 2)))
+        """The IoU and Dice of all a frame's rock, and the IoU of each rock."""
+        areas, ious = [], []
+        for (start, end), (ids, rock) in zip(pairwise(self._starts), self._labels, strict=True):
+            said = sam.paint(self.rocks.prompts[start:end], *ids.shape) * (rock | (ids != UNSURE))
+            areas.append(torch.stack([(said > 0) & rock, (said > 0) | rock]).sum((1, 2)))
+            right, ours, true = (
+                each.flatten().bincount(minlength=end - start + 1)[1 : end - start + 1]
+                for each in (said * (said == ids), said, ids)
+            )
+            ious.append(right / (ours + true - right))
         both, either = torch.stack(areas).cpu().numpy().T
-        _, scores, ious = graded(sam, self.rocks)
         return {
             "iou": np.c_[both / either, np.ones(len(both))],
             "dice": np.c_[2 * both / (both + either), np.ones(len(both))],
-            "iou_by_rock": self._by_frame(ious.gather(1, scores.argmax(1, keepdim=True))[:, 0]),
+            "iou_by_rock": self._by_frame(torch.cat(ious)),
         }
 
     @torch.no_grad()

@@ -18,7 +18,7 @@ from .sam import Sam
 
 
 class Pairs(NamedTuple):
-    """Selected boxes, each with two of the reference's candidates."""
+    """Boxes, each with two of the reference's candidates."""
 
     places: Tensor  # in the pool
     boxes: Tensor
@@ -89,9 +89,8 @@ def train_judge(seen: Tensor, ious: Tensor, recipe: Recipe) -> QualityNet:
 
 
 @torch.no_grad()
-def select(reference: Sam, judge: QualityNet, pool: Prompts, recipe: Recipe) -> Pairs:
+def pair_up(reference: Sam, judge: QualityNet, pool: Prompts) -> Pairs:
     """The judge's first wins. It beats SAM's own answer, or if it is that, the judge's last."""
-    torch.manual_seed(recipe.seed)
     parts = []
     for part in pool.chunks(512):
         logits, expected = reference.candidates(part)
@@ -99,15 +98,21 @@ def select(reference: Sam, judge: QualityNet, pool: Prompts, recipe: Recipe) -> 
         first, answer = verdict.argmax(1), expected.argmax(1)
         beaten = torch.where(first == answer, verdict.argmin(1), answer)
         parts.append((losses.uncertainty(logits), first, beaten))
-    doubt, winners, losers = map(torch.cat, zip(*parts, strict=True))
-    count = min(int((doubt > recipe.threshold).sum()), round(recipe.kept_share * len(pool)))
+    places = torch.arange(len(pool), device=pool.boxes.device)
+    return Pairs(places, pool.boxes, *map(torch.cat, zip(*parts, strict=True)))
+
+
+def select(pairs: Pairs, recipe: Recipe) -> Pairs:
+    torch.manual_seed(recipe.seed)
+    doubt = pairs.uncertainty
+    count = min(int((doubt > recipe.threshold).sum()), round(recipe.kept_share * len(doubt)))
     if not count:
         raise InputError(
-            f"none of {len(pool)} boxes is selected (the greatest uncertainty is "
+            f"none of {len(doubt)} boxes is selected (the greatest uncertainty is "
             f"{doubt.max():.3f}); lower 'threshold' or raise 'kept_share'"
         )
     kept = (doubt if recipe.selection == "uncertain" else torch.rand_like(doubt)).topk(count)[1]
-    return Pairs(kept, *(each[kept] for each in (pool.boxes, doubt, winners, losers)))
+    return Pairs(*(each[kept] for each in pairs))
 
 
 def prefer(reference: Sam, pool: Prompts, pairs: Pairs, recipe: Recipe) -> Sam:

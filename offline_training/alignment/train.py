@@ -73,7 +73,7 @@ def align(
     if "select" in wanted:
         judge = QualityNet(pool.embeddings[0].shape[1]).to(sam.device).eval()
         runs.restore(run, "judge", judge)
-        pairs = stages.select(sam, judge, pool, recipe)
+        pairs = stages.select(stages.pair_up(sam, judge, pool), recipe)
         runs.store(run, "select", pairs._asdict(), recipe)
         least = round(float(pairs.uncertainty.min()), 3)
         report["select"] = {"boxes": len(pool), "pairs": len(pairs.boxes), "threshold": least}

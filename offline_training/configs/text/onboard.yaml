@@ -1,8 +1,8 @@
-# The onboard text model, from the terrain model that --start names.
+# The shipped text model, on the frozen trunk of the terrain model that --start names.
 network: onboard
 epochs: 1
-steps_per_epoch: 800
-batch_size: 32
+steps_per_epoch: 1600
+batch_size: 6
 learning_rate: 5e-3
-backbone_rate: 0.02
+backbone_rate: 0
 text_noise: 1.75

@@ -100,6 +100,6 @@ def test_with_no_gpu_a_command_that_needs_one_fails_in_one_line(command, tmp_pat
 
 def test_doctor_passes_and_names_a_broken_model(tmp_path, capsys):
     assert main(["doctor"]) == 0
-    assert capsys.readouterr().out.count("\nok ") == 4
+    assert capsys.readouterr().out.count("\nok ") == 5
     assert main(["doctor", "--set", f"terrain.model={tmp_path}"]) == 1
     assert f"FAIL  pipeline: {tmp_path}/manifest.json" in capsys.readouterr().out

@@ -14,10 +14,13 @@ from support.maps import cells
 from support.pairs import save_pair
 from support.words import GOAL_M, PATCH_M, ROCK_M, clearance_m
 
+from benchmarks.queries import misreadings
 from mars_terrain_perception import InputError, Pipeline, Planner, TerrainQuery, load_settings
 from mars_terrain_perception.cli.main import main
 from mars_terrain_perception.results import LETHAL, UNKNOWN
 from mars_terrain_perception.terrain.prompts import read_prompts
+from mars_terrain_perception.terrain.text_encoder import TextEncoder
+from offline_training.text_guided.phrasings import read_phrasings
 
 HALVES = np.repeat(np.array([[40, 200]], np.uint8), 300, axis=1).repeat(400, axis=0)
 TURN = np.diag([-1.0, -1, 1, 1])
@@ -258,3 +261,28 @@ def test_replay_records_each_prompts_mask_and_reports_its_text_as_text(tiny_text
     page = (out / "report.html").read_text()
     assert "soil &lt;soil&gt;' finds soil" in page
     assert "<soil>" not in page
+
+
+def test_the_shipped_vocabulary_is_the_training_phrasings_and_needs_no_encoder(offline):
+    query, taught = TerrainQuery(encoder="nobody/nothing"), read_phrasings()["train"]
+    assert misreadings(query, taught) == ([], [])
+
+
+def test_held_out_wording_is_understood_or_refused_as_documented():
+    query = TerrainQuery()
+    try:
+        TextEncoder(query.vocabulary.encoder)
+    except InputError as error:
+        pytest.skip(str(error))
+    refused, wrong = misreadings(query, read_phrasings()["test"])
+    assert len(refused) <= 7
+    assert wrong == ["the farthest dune"]
+
+
+def test_the_shipped_model_steers_round_bedrock_when_told_to(slab_ahead):
+    pipeline = Pipeline()
+    frame = replace(slab_ahead.frame, up=None, odom_from_camera=slab_ahead.world_from_camera)
+    assert clearance_m(track(pipeline, frame)) < 0.3
+    pipeline.set_prompts(["Avoid the outcrop", "sandy ripples"])
+    assert clearance_m(track(pipeline, frame)) > 0.9
+    assert pipeline.process(frame, ["masks"]).masks["sandy_ripples"].mean() < 0.01

@@ -14,7 +14,18 @@ from ..settings import Settings
 from .options import read_settings
 
 LIBRARIES = ("numpy", "cv2", "numba", "onnxruntime")
-LOADED_ON_USE = ("lz4", "matplotlib", "mcap", "pdr", "PIL", "rosbags", "tqdm", "zstandard")
+LOADED_ON_USE = (
+    "huggingface_hub",
+    "tokenizers",
+    "lz4",
+    "matplotlib",
+    "mcap",
+    "pdr",
+    "PIL",
+    "rosbags",
+    "tqdm",
+    "zstandard",
+)
 ROS_PACKAGES = (
     "diagnostic",
     "geometry",
@@ -67,6 +78,21 @@ def _pipeline(settings: Settings) -> str:
     return f"{taken}; {pipeline.backend}"
 
 
+def _queries(settings: Settings) -> str:
+    """The text encoder is fetched only if one of the user's prompts needs it."""
+    import numpy as np
+
+    from ..terrain import TerrainQuery
+    from ..terrain.prompts import read_prompts
+
+    own = settings.query
+    query = TerrainQuery(own.model, settings.threads, settings.device, own.encoder)
+    encoded, terms = query.encode(np.full((64, 64), 128, np.uint8)), query.vocabulary.terms
+    for text in (next(iter(terms)), *(text for text, _ in read_prompts(own.prompts).values())):
+        query.answer(encoded, text)
+    return f"{len(terms)} terms for {', '.join(query.classes)}, on {query.backend}"
+
+
 def _ros(_: Settings) -> str:
     try:
         importlib.import_module("rclpy")
@@ -90,6 +116,7 @@ def main(options: Namespace) -> int:
         "libraries": _libraries,
         "cache": _cache,
         "pipeline": _pipeline,
+        "queries": _queries,
         "ROS": _ros,
     }
     for name, check in checks.items():

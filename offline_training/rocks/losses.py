@@ -11,7 +11,8 @@ from mars_terrain_perception.rocks.decoding import BIN_STEP, BINS, CELL_PX, FIRS
 from .augmentation import SLOTS, UNKNOWN
 from .network import Outputs
 
-MIN_BOX_PX2 = 30  # a smaller rock is unknown
+MIN_SIZE_PX = 5.5  # the root of a box's area: a smaller rock is unknown
+SMALL_PX = 32  # the pixels of a smaller one weigh more, up to three times
 MANY = 8  # the most cells' worth of weight that one rock has in the one-to-many head
 CROWD = 20  # with this many rocks in an image, each counts half as much as a lone one
 EDGE_WEIGHT = 2  # added within 4 px of an outline, which is all of a small rock
@@ -100,14 +101,15 @@ def losses(outputs: Outputs, slots: Tensor, count: int) -> dict[str, Tensor]:
     """`slots` is [frame, 1, row, column], and all are under `count`."""
     boxes = slot_boxes(slots[:, 0], count)
     sides = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0)
-    small = (sides[:, 0] * sides[:, 1] < MIN_BOX_PX2)[slots.clamp(min=0).long()]
-    slots = torch.where(small & (slots > 0), UNKNOWN, slots)
+    size_px = (sides[:, 0] * sides[:, 1]).sqrt()[slots.clamp(min=0).long()]
+    slots = torch.where((size_px < MIN_SIZE_PX) & (slots > 0), UNKNOWN, slots)
+    boost = torch.where(slots > 0, (SMALL_PX / size_px).clamp(1, 3), 1)[..., ::2, ::2]
     rock = functional.avg_pool2d((slots > 0).float(), 2)
     known = 1 - functional.max_pool2d((slots == UNKNOWN).float(), 2)
     near_edge = functional.max_pool2d(rock, 5, 1, 2) + functional.max_pool2d(-rock, 5, 1, 2)
     return {
         **_box_losses(outputs, slots, boxes),
-        "mask": mask_loss(outputs.rock, rock, known * (1 + EDGE_WEIGHT * near_edge)),
+        "mask": mask_loss(outputs.rock, rock, known * boost * (1 + EDGE_WEIGHT * near_edge)),
         "vote": _vote_loss(outputs.votes, slots, boxes),
     }
 

@@ -33,6 +33,14 @@ SHIPPED = {
 shipped = pytest.mark.parametrize("model", SHIPPED.values(), ids=SHIPPED)
 
 
+def assert_alike(outputs, expected):
+    for found, right in zip(map(to_host, outputs), expected, strict=True):
+        if right.dtype.kind == "f":
+            assert np.linalg.norm(found - right) <= 0.02 * np.linalg.norm(right)
+        else:
+            assert np.mean(found == right) >= 0.995
+
+
 class StandIn:
     """For a GPU: its engine is the prepared model, run in NumPy at the model's own precision."""
 
@@ -92,7 +100,7 @@ def test_each_model_in_fp16_agrees_with_fp32(model):
     drift.check(OnnxGraph(half, 0), model)
     inputs = drift.trial_inputs(model.graph)["sample"]
     found, right = StandIn().load(half.content, model.graph)(*inputs), OnnxGraph(model, 0)(*inputs)
-    assert np.mean(found[0] == right[0]) >= 0.995
+    assert_alike(found, right)
 
 
 @pytest.mark.gpu
@@ -102,7 +110,7 @@ def test_an_engine_runs_and_is_rebuilt_when_its_plan_does_not_load(model, caplog
     assert build_engine(model, tensorrt)[1] == "FP16"
     engine, _ = open_engine(model, tensorrt)
     assert not caplog.records
-    assert np.mean(to_host(engine(*inputs)[0]) == OnnxGraph(model, 0)(*inputs)[0]) >= 0.995
+    assert_alike(engine(*inputs), OnnxGraph(model, 0)(*inputs))
     with pytest.raises(DeviceError, match="cannot load the engine"):
         tensorrt.load(b"not an engine" * 100, model.graph)
 

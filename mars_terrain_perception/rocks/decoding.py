@@ -17,11 +17,12 @@ CELL_PX, VOTE_PX = 8, 4
 BINS, FIRST_BIN, BIN_STEP = 16, -2, 0.375
 BIN_CODES = ((np.arange(BINS) + FIRST_BIN) * BIN_STEP).astype(np.float32)  # -7 px to 524 px
 MAX_BOXES = 1000
-LEAST_BOX_SCORE = 0.15
+LEAST_BOX_SCORE = 0.24
 MAX_MISS = 1.0  # of a vote from a box's middle, in half sides
-HEAD_START = 0.3  # by which a box must beat one with a higher score, to take a pixel from it
-MIN_FILL = 0.2  # of a box by its pixels
+HEAD_START = 0.6  # by which a box must beat one with a higher score, to take a pixel from it
+MIN_FILL = 0.35  # of a box by its pixels
 MIN_AREA_PX = 8
+SIZE_SCORE, LARGE_PX = 0.6, 1000  # size stands in for a weak box, by half of this at this area
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,16 @@ def decode(
 ) -> Detections:
     """`outputs` are one frame's, in the graph's order. `seen` is 0 where its input is black.
 
-    A rock's score is the mean of its box's score and of the rock map's over its pixels.
+    A rock's score is the mean of the rock map's over its pixels, and of its box's or its size's.
     """
     rock, votes, scores, edges = outputs
     logits = cv2.resize(rock, seen.shape[::-1], interpolation=cv2.INTER_LINEAR)
     boxes, box_scores = best_boxes(scores, edges)
     owners, found = _assign(logits, seen, CELL_PX * np.sinh(votes), boxes)
     area, total, corners = found[:, 0], found[:, 1], found[:, 2:]
-    merits = _sigmoid(total / area.clip(1)) / 2
-    merits[: len(boxes)] += box_scores / 2
+    support = SIZE_SCORE * area / (area + LARGE_PX)
+    support[: len(boxes)] = np.maximum(support[: len(boxes)], box_scores)
+    merits = (_sigmoid(total / area.clip(1)) + support) / 2
     order = np.argsort(-merits, kind="stable")
     order = order[((area >= MIN_AREA_PX) & (merits >= min_score))[order]]
     table = np.zeros(len(found) + 1, np.uint16)

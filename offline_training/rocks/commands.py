@@ -36,9 +36,14 @@ def add_jobs(jobs: Any) -> None:
     export = jobs.add_parser("export-rocks", help="write a run's best network as a bundle")
     export.add_argument("--out", type=Path, metavar="BUNDLE", help="by default RUN/model")
     export.add_argument("--data", type=Path, help="to put its scores in the manifest")
+    export.add_argument(
+        "--size-px", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="by default the run's"
+    )
     for job in (teach, export):
         job.add_argument("folder", type=Path, metavar="RUN")
-    export.set_defaults(run=lambda o: _export(o.folder, o.out or o.folder / "model", o.data))
+    export.set_defaults(
+        run=lambda o: _export(o.folder, o.out or o.folder / "model", o.data, o.size_px)
+    )
     for job, run in ((train, _train), (teach, _teach), (evaluate, _evaluate)):
         job.set_defaults(run=run)
 
@@ -96,13 +101,13 @@ def _evaluate(options: Namespace) -> None:
     print(json.dumps(scores, indent=2))
 
 
-def _export(run: Path, bundle: Path, data: Path | None) -> None:
+def _export(run: Path, bundle: Path, data: Path | None, size_px: list[int] | None = None) -> None:
     from mars_terrain_perception.export.staging import staged
 
     from .runs import export
 
     with staged(bundle) as folder:
-        manifest = export(run, folder)
+        manifest = export(run, folder, size_px)
         if data:
             scores = {split: _scores(folder, data, split) for split in ("validation", "test")}
             replace(manifest, scores=scores).write(folder)

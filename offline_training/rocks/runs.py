@@ -62,10 +62,13 @@ def _start_from(start: Path, network: RockNetwork) -> None:
             raise InputError(f"{start}: it has no weights '{name}' of this recipe's shape")
 
 
-def export(run: Path, bundle: Path) -> Manifest:
+def export(run: Path, bundle: Path, size_px: Sequence[int] | None = None) -> Manifest:
     """Into an empty folder."""
     network, recipe = load_run(run)
-    example = torch.zeros(1, 1, recipe.height_px, recipe.width_px, dtype=torch.uint8)
+    width, height = size_px or (recipe.width_px, recipe.height_px)
+    if size_px and (recipe.backbone or any(s % 32 or not 64 <= s <= 2048 for s in size_px)):
+        raise InputError("--size-px takes multiples of 32 from 64 to 2048, and no teacher")
+    example = torch.zeros(1, 1, height, width, dtype=torch.uint8)
     graph = export_graph(
         Onboard(network), {"image": example}, Onboard.OUTPUTS, bundle / "rocks.onnx"
     )

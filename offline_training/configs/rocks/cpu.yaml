@@ -1,4 +1,4 @@
-# The onboard network, in small batches of windows, which one core can train.
+# The shipped detector: small batches of windows, which one core can train.
 version: 1.0.0
 width_px: 448
 height_px: 320

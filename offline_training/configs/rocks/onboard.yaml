@@ -1,5 +1,4 @@
-# The shipped detector.
-version: 1.0.0
+# The onboard network, for a GPU.
 epochs: 8
 steps_per_epoch: 800
 batch_size: 48

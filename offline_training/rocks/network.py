@@ -62,15 +62,15 @@ class RockNetwork(nn.Module):
         self.middle = _separable(2 * width, width, 5)
         self.near = _separable(width, width, 5)
         self.score_tower, self.box_tower = (_separable(width, width, 3) for _ in range(2))
-        self.scores: Any = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
-        self.edges: Any = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
+        self.scores = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
+        self.edges = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
         self.narrow = _block(width, fine)
         self.detail = _block(fine, fine)
         self.mask_tower = nn.Sequential(_separable(fine, fine, 5), _separable(fine, fine, 3))
         self.pixels = nn.Conv2d(fine, 4 + 2, 1)
         for score, edge in zip(self.scores, self.edges, strict=True):
-            score.bias.data.fill_(RARE)
-            edge.bias.data.copy_(-0.5 * (torch.arange(BINS) - 4.0).abs().repeat(4))
+            score.state_dict()["bias"].fill_(RARE)
+            edge.state_dict()["bias"].copy_(-0.5 * (torch.arange(BINS) - 4.0).abs().repeat(4))
         self.backbone: Any = None
         if recipe.backbone:
             size = [PATCH_PX * side // 16 for side in (recipe.height_px, recipe.width_px)]

@@ -1,4 +1,4 @@
-"""The tables of docs/alignment.md. Measuring them wants a GPU.
+"""The tables of docs/alignment.md, which are from the recipe `cpu`. The default wants a GPU.
 
 python -m benchmarks.alignment OUT [--recipe cpu] [--set NAME=VALUE]
 Each result is added to OUT/results.jsonl as it is made. If that is there, it is only printed.

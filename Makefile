@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test speed
 
 demo: .venv/.runtime
 	$(BIN)/mars-perception demo --out out/demo
@@ -10,7 +10,10 @@ test: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+speed: .venv/.development
+	$(BIN)/python -m benchmarks speed growth pipeline map interfaces
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

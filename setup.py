@@ -69,7 +69,14 @@ setup(
             "transformers>=5",
             "trimesh>=4",
         ],
-        "test": ["mypy~=2.5.0", "pytest<9", "pytest-xdist", "ruff~=0.17.8", "types-PyYAML"],
+        "test": [
+            "mypy~=2.5.0",
+            "pytest<9",
+            "pytest-xdist",
+            "ruff~=0.17.8",
+            "setuptools>=70.1",
+            "types-PyYAML",
+        ],
         # NVIDIA's builder, which runs without a GPU.
         "tensorrt-rtx": [
             f"tensorrt-rtx-cu13-{part}; sys_platform == 'linux' and platform_machine == 'x86_64'"

@@ -4,20 +4,34 @@ import os
 import sys
 
 import cv2
-from llvmlite.binding import get_host_cpu_name
 
 from mars_terrain_perception.jit import available_cores
 
-from . import accuracy, gpu, labels, replay, semantics, small_things, speed, topics, traverse
+from . import (
+    accuracy,
+    gpu,
+    interfaces,
+    labels,
+    replay,
+    rocks,
+    semantics,
+    small_things,
+    speed,
+    topics,
+    traverse,
+)
+from .plot import hardware
 
 PARTS = {
     "speed": speed.matcher,
     "growth": speed.growth,
     "pipeline": speed.pipeline,
     "map": speed.map_and_plan,
+    "interfaces": interfaces.everything,
     "accuracy": accuracy.against_sgbm,
     "real": accuracy.real_pairs,
     "labels": labels.perseverance,
+    "rocks": rocks.in_simulation,
     "semantics": semantics.paper_claim,
     "small": small_things.against_full_search,
     "traverse": traverse.closed_loop,
@@ -34,6 +48,6 @@ if __name__ == "__main__":
     if sys.argv[1:] != ["gpu"]:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the other parts are the CPU's, so run gpu alone
     cv2.setNumThreads(available_cores())
-    print(f"{available_cores()} cores of {get_host_cpu_name()}, OpenCV {cv2.__version__}")
+    print(hardware())
     for part in sys.argv[1:] or [part for part in PARTS if part not in ON_REQUEST]:
         PARTS[part]()

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mars_terrain_perception import StereoMatcher
+from mars_terrain_perception import RockDetector, StereoMatcher
 from mars_terrain_perception.results import Array
 from mars_terrain_perception.settings import StereoSettings
 from mars_terrain_perception.simulation import Shot, navcam
-from mars_terrain_perception.simulation.mesh import FAR, SAND
+from mars_terrain_perception.simulation.mesh import FAR, ROCK, SAND
 from mars_terrain_perception.terrain import TerrainSegmenter
 
 from . import data
@@ -62,7 +62,7 @@ def rocks_in_depth(shot: Shot, disparity: Array) -> list[bool]:
 
 
 def paper_claim() -> None:
-    segmenter = TerrainSegmenter()
+    segmenter, detector = TerrainSegmenter(), RockDetector()
     plain, edges, semantic = (
         StereoMatcher(256, settings=StereoSettings(steering), classes=segmenter.classes)
         for steering in ("plain", "edges", "semantic")
@@ -75,10 +75,14 @@ def paper_claim() -> None:
         scored, square = shot.seen_by_both & (shot.labels[0] != FAR), np.ones((7, 7))
         rims = cv2.dilate(shot.instances, square) != cv2.erode(shot.instances, square)
         masks = scored, scored & (shot.labels[0] == SAND), scored & rims
+        labels, on_rock = segmenter.segment(images[0]), detector.detect(images[0]).image_ids() > 0
+        sharpened = np.where(on_rock, np.uint8(ROCK), labels)
         for name, match in {
             "Plain": plain.match(*images),
             "Edge-steered": edges.match(*images),
             "Semantic, the model's masks": semantic.match(*images, *map(segmenter.segment, images)),
+            "The left's alone": semantic.match(*images, labels),
+            "The left's, with the detector's rocks": semantic.match(*images, sharpened),
             "Semantic, true masks": semantic.match(*images, *shot.labels),
         }.items():
             error = np.abs(match.disparity - shot.disparity)

@@ -14,6 +14,7 @@ import numpy as np
 
 from mars_terrain_perception.messages.inputs import stamp_ns
 from mars_terrain_perception.messages.outputs import OUTPUTS, camera_info, image, link
+from mars_terrain_perception.simulation import Shot
 
 from . import data
 from .peers import table
@@ -32,14 +33,14 @@ FIRST_PAIR_S = 300  # it may compile the kernels
 
 
 class Rig:
-    """A 1280 x 960 camera on a rover that stands still. A pair's stamp is when it was sent."""
+    """A camera on a rover that stands still. A pair's stamp is when it was sent."""
 
-    def __init__(self, node: Any, topics: Sequence[str], qos: Any) -> None:
+    def __init__(self, node: Any, topics: Sequence[str], shot: Shot) -> None:
         from rclpy.executors import SingleThreadedExecutor
 
         from mars_terrain_perception.ros.plumbing import build, message_type
 
-        self._build, self._shot, self._topics = build, data.mars_shot(0), topics
+        self._build, self._shot, self._topics = build, shot, topics
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._tf = node.create_publisher(message_type("tf2_msgs/TFMessage"), "/tf", 10)
@@ -51,7 +52,7 @@ class Rig:
                 ("sensor_msgs/CameraInfo", "camera_info", camera_info(camera, {})),
                 ("sensor_msgs/Image", "image_rect", image(pixels, {"frame_id": "camera"})),
             ):
-                publisher = node.create_publisher(message_type(kind), f"{eye}/{leaf}", qos)
+                publisher = node.create_publisher(message_type(kind), f"{eye}/{leaf}", 2)
                 self._sources.append((publisher, build(kind, fields)))
         self.sent = 0
         self.latency_ms: dict[int, dict[str, float]] = {}  # by stamp, then by topic
@@ -111,7 +112,7 @@ class Rig:
 
 
 @contextlib.contextmanager
-def _running(topics: Sequence[str], qos: Any = 2) -> Iterator[tuple[Rig, int]]:
+def _running(topics: Sequence[str], shot: Shot) -> Iterator[tuple[Rig, int]]:
     """The rig, warmed up, and the node's process id."""
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="19")
     if os.environ.get("ROS_DISTRO") == "humble":
@@ -126,7 +127,7 @@ def _running(topics: Sequence[str], qos: Any = 2) -> Iterator[tuple[Rig, int]]:
     rclpy.init(args=[], context=context)
     node = rclpy.create_node("benchmark", context=context)
     try:
-        rig = Rig(node, topics, qos)
+        rig = Rig(node, topics, shot)
         rig.warm_up()
         yield rig, process.pid
     finally:
@@ -136,11 +137,20 @@ def _running(topics: Sequence[str], qos: Any = 2) -> Iterator[tuple[Rig, int]]:
         rclpy.shutdown(context=context)
 
 
+def latency_ms(shot: Shot, period_ms: float) -> float:
+    """The median for the map and the rocks."""
+    with _running(NAVIGATION, shot) as (rig, _):
+        rig.run(1000 / period_ms, 3)
+        rig.reset()
+        rig.run(1000 / period_ms, 15 * period_ms / 1000)
+    return float(np.median(list(rig.answered_ms().values())))
+
+
 def latency(duration_s: float = 30, rate_hz: float = 10) -> None:
     """From the camera's first publish call to the last output's callback, in a Python listener."""
     rows = []
     for name, topics in SUBSCRIBERS.items():
-        with _running(topics) as (rig, _):
+        with _running(topics, data.mars_shot(0)) as (rig, _):
             rig.run(rate_hz, duration_s)
         answered = rig.answered_ms()
         samples = np.array(
@@ -179,7 +189,7 @@ def latency(duration_s: float = 30, rate_hz: float = 10) -> None:
 
 def soak(duration_s: float = 600, overload: float = 3) -> None:
     rows = []
-    with _running(NAVIGATION + IMAGES) as (rig, process_id):
+    with _running(NAVIGATION + IMAGES, data.mars_shot(0)) as (rig, process_id):
         rig.run(1, 3)  # unhurried, so that this is the most that the node can handle
         capacity_hz = 1000 / np.median([float(f["latency_ms"]) for f in rig.figures.values()])
         rate_hz = overload * capacity_hz

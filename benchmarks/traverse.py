@@ -110,7 +110,9 @@ def drive(
         pose = np.linalg.inv(world_from_odom) @ shot.world_from_camera
         pose[:3, :3] = cv2.Rodrigues(random.normal(0, TILT_RAD, 3) * (1, 1, 0))[0] @ pose[:3, :3]
         pose[2, 3] += lift_m
-        result = pipeline.process(replace(shot.frame, up=None, odom_from_camera=pose, time_s=frame))
+        result = pipeline.process(
+            replace(shot.frame, up=None, odom_from_camera=pose, time_s=frame), ["cost_map"]
+        )
         counts.update(score_map(course, shot, result, np.linalg.inv(world_from_odom)), frames=1)
         path = planner.plan(result.cost_map.cost, result.cost_map.grid, believed, course.goal)
         if log is not None:

@@ -11,6 +11,7 @@ _HOMES = {
     "Pipeline": "pipeline",
     "Planner": "planning",
     "Reason": "kernels.layout",
+    "RockDetector": "rocks",
     "Settings": "settings",
     "StereoFrame": "camera.frame",
     "StereoMatcher": "stereo",
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from .kernels.layout import Reason as Reason
     from .pipeline import Pipeline as Pipeline
     from .planning import Planner as Planner
+    from .rocks import RockDetector as RockDetector
     from .settings import Settings as Settings
     from .settings import load_settings as load_settings
     from .stereo import StereoMatcher as StereoMatcher

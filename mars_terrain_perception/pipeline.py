@@ -18,6 +18,7 @@ from .errors import InputError
 from .images import to_grey8
 from .jit import available_cores
 from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, to_host
+from .rocks import Detections, RockDetector
 from .schema import update
 from .settings import Settings
 from .stereo import StereoMatcher
@@ -50,6 +51,9 @@ class Pipeline:
         if terrain.enabled:
             self.segmenter = TerrainSegmenter(terrain.model, threads, device)
             self.backend += f"; networks on {self.segmenter.backend}"
+        self.detector = None
+        if terrain.enabled and settings.rocks.detector:
+            self.detector = RockDetector(settings.rocks.model, threads, device)
         self.classes = self.segmenter.classes if self.segmenter else []
         self.matcher = StereoMatcher(1, 0, settings.stereo, self.classes, threads, device)
         self._surveyor = Surveyor(self._kernels, settings, self.classes)
@@ -90,7 +94,7 @@ class Pipeline:
                 left, right = views(0, to_grey8(frame.left)), views(1, to_grey8(frame.right))
             rig, mount = views.rectifier.rig, views.rectifier.rover_from_camera
             searched = disparity_range(rig, self.settings.camera.nearest_range_m)
-            labels, steering = self._label(left, right, wanted, timings)
+            labels, detections, steering = self._recognise(left, right, wanted, timings)
             prompts = self.prompts
             masks = self._answer(left, prompts, wanted, timings)
             if wanted & MATCHED:
@@ -101,7 +105,7 @@ class Pipeline:
                 if wanted & SURVEYED:
                     with self._timed(timings, "map"):
                         costly = {prompt: mask for prompt, mask in masks.items() if prompt.cost}
-                        sight = Sight(rig, match, labels, costly)
+                        sight = Sight(rig, match, labels, costly, detections)
                         survey = self._surveyor.survey(sight, frame, mount)
         return Result(
             rig=rig,
@@ -115,6 +119,7 @@ class Pipeline:
             match=match,
             ground=survey.ground,
             rocks=survey.rocks,
+            rock_samples=survey.rock_samples,
             cost_map=survey.cost_map,
             warnings=(*warnings, *survey.warnings),
             backend=self.backend,
@@ -133,20 +138,28 @@ class Pipeline:
             encoded = self._query.encode(left)
             return {prompt: self._query.mask(encoded, prompt.term) for prompt in asked}
 
-    def _label(
+    def _recognise(
         self, left: Held, right: Held, wanted: set[str], timings: dict[str, float]
-    ) -> tuple[Held | None, list[Held]]:
-        """The left eye's labels if anything needs them, and the labels that steer the matcher."""
-        stereo = self.settings.stereo
+    ) -> tuple[Held | None, Detections | None, list[Held]]:
+        """The left eye's labels and rocks if anything needs them, and what steers the matcher."""
+        stereo, kernels = self.settings.stereo, self._kernels
         steered = bool(wanted & MATCHED) and stereo.steering == "semantic"
         if self.segmenter is None:
-            return self._kernels.upload(np.full(left.shape, NO_LABEL, np.uint8)), []
+            return kernels.upload(np.full(left.shape, NO_LABEL, np.uint8)), None, []
         if not (steered or wanted - {"disparity", "masks"}):
-            return None, []
+            return None, None, []
         with self._timed(timings, "terrain"):
-            eyes = (left, right) if steered and stereo.label_cost else (left,)
-            labels = [self.segmenter.segment(view) for view in eyes]
-        return labels[0], labels if steered else []
+            eyes = (left, right) if steered and stereo.label_right_eye else (left,)
+            steering = [self.segmenter.segment(view) for view in eyes]
+        labels, detections = steering[0], None
+        if self.detector and (steered or "rocks" in wanted):
+            with self._timed(timings, "detector"):
+                detections = self.detector.detect(left, self.settings.rocks.min_score)
+                if steered and "rock" in self.classes:
+                    on_rock = kernels.upload((detections.ids > 0).view(np.uint8))
+                    on_rock = kernels.resize_labels(on_rock, *detections.size_px)
+                    steering[0] = labels + on_rock * (self.classes.index("rock") - labels)
+        return labels, detections, steering if steered else []
 
     def _views_for(self, frame: StereoFrame) -> Views:
         key = frame.cameras, frame.rectified

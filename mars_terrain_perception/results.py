@@ -137,6 +137,7 @@ class Rock:
     height_m: float  # above the local ground
     box_px: tuple[int, int, int, int]  # left, top, width, height in the rectified left image
     id: int = 0  # stable over frames that have a pose
+    score: float = 0.0  # the detector's confidence; 0 where geometry alone found it
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,17 @@ class Result:
     backend: str = ""  # what computed it, and why not a GPU
     prompts: tuple[Prompt, ...] = ()
     masks: dict[str, Array] = field(default_factory=dict)  # bool, by each prompt's name
+    rock_samples: Array | None = None  # `rock_mask` at a reduced size
+
+    @functools.cached_property
+    def rock_mask(self) -> Array | None:
+        """uint16 on the left view: 0, or a rock's place in `rocks`, counted from 1."""
+        import cv2
+
+        size = self.rig.width, self.rig.height
+        if self.rock_samples is None:
+            return None if self.rocks is None else np.zeros(size[::-1], np.uint16)
+        return cv2.resize(self.rock_samples, size, interpolation=cv2.INTER_NEAREST)
 
     @property
     def disparity(self) -> Array | None:

@@ -19,7 +19,10 @@ MAX_TEXT_BYTES = 4 << 20
 
 
 class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads `1e-3` as text and lets a repeated key win silently. This does neither."""
+    """YAML 1.1 reads `1e-3` as text, `010` as 8 and `1:30` as 90, and lets a repeated key win."""
+
+    def construct_whole(self, node: yaml.ScalarNode) -> int:
+        return int(node.value, 0 if "x" in node.value else 10)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -33,6 +36,7 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
 )
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_whole)
 _Loader.add_multi_constructor(
     "tag:yaml.org,2002:opencv-", lambda loader, _, node: loader.construct_mapping(node, deep=True)
 )

@@ -79,6 +79,7 @@ class StereoSettings(Checked):
         }
     )
     label_cost: int = setting(4, "Added to a match between pixels of different classes", 0, 30)
+    label_right_eye: bool = setting(False, "Whether the pipeline labels it too, for that cost")
     min_evidence: int = setting(6, "How much better than chance a match's surroundings fit", 0, 60)
     uniqueness: int = setting(2, "The margin that a match needs over any other disparity", 0, 100)
     speckle_px: int = setting(45, "Smaller patches of disparity are dropped", 0, 10_000)
@@ -123,6 +124,9 @@ class PlannerSettings(Checked):
 @dataclass(frozen=True)
 class RockSettings(Checked):
     min_height_m: float = setting(0.08, "Lower rocks are not listed", 0.01, 10)
+    detector: bool = setting(True, "False finds rocks by geometry alone")
+    model: str = setting("", "The detector's bundle, from mars-train. Empty is the shipped one")
+    min_score: float = setting(0.45, "A detection with less confidence is dropped", 0, 1)
 
 
 @dataclass(frozen=True)
@@ -179,6 +183,11 @@ class Settings(Checked):
     map: MapSettings = MapSettings()
     rover: RoverSettings = RoverSettings()
     planner: PlannerSettings = PlannerSettings()
+
+    @property
+    def own_bundles(self) -> list[Path]:
+        """The models that stand in for shipped ones."""
+        return [Path(part.model) for part in (self.terrain, self.rocks, self.query) if part.model]
 
 
 @dataclass(frozen=True)

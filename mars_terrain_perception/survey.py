@@ -14,7 +14,7 @@ from .kernels.interface import Kernels
 from .kernels.layout import Layer
 from .mapping import ElevationMap, class_costs, measure_cells
 from .results import Array, CostMap, Grid, Ground, Held, Match, Prompt, Rig, Rock
-from .rocks import RockTracker, find_rocks
+from .rocks import Detections, RockTracker, find_rocks
 from .settings import Settings
 
 NO_GROUND = (
@@ -32,6 +32,7 @@ class Sight:
     match: Match
     labels: Held
     masks: dict[Prompt, Held]  # of the prompts that have a cost
+    detections: Detections | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Survey:
     rocks: list[Rock] | None = None
     cost_map: CostMap | None = None
     warnings: tuple[str, ...] = ()
+    rock_samples: Array | None = None
 
 
 class Surveyor:
@@ -81,8 +83,8 @@ class Surveyor:
             fresh = ElevationMap(self._grid)
             if ground is None:
                 return Survey(None, [], fresh.cost_map(), (NO_GROUND,))
-            rocks = self._measure(sight, ground.map_from_camera, np.zeros(3), body, fresh)
-            return Survey(ground, rocks, fresh.cost_map())
+            rocks, samples = self._measure(sight, ground.map_from_camera, np.zeros(3), body, fresh)
+            return Survey(ground, rocks, fresh.cost_map(), (), samples)
         if ground:
             self._height_m = ground.map_from_camera[2, 3]
         return self._fuse(sight, pose, frame.time_s, body)
@@ -110,10 +112,10 @@ class Surveyor:
         grid = replace(self._grid, centre_m=(x, y))
         self._map.advance(grid, min(time_s - self._time_s, 1e9))
         self._time_s = time_s
-        rocks = []
+        rocks, samples = list[Rock](), None
         if self._height_m is not None:
             origin = np.array([x, y, pose[2, 3] - self._height_m])
-            rocks = self._measure(sight, pose, origin, body, self._map)
+            rocks, samples = self._measure(sight, pose, origin, body, self._map)
             range_m = geometry.trusted_range_m(sight.rig, self._settings)
             self._map.forget_blocked(sight.match, sight.rig, pose, range_m, self._mask)
         return Survey(
@@ -121,6 +123,7 @@ class Surveyor:
             self._tracker.update(rocks, pose[:3, 3], grid),
             self._map.cost_map(),
             (NO_GROUND,) if self._height_m is None else (),
+            samples,
         )
 
     def _measure(
@@ -130,7 +133,7 @@ class Surveyor:
         origin: Array,
         body: Array | None,
         into: ElevationMap,
-    ) -> list[Rock]:
+    ) -> tuple[list[Rock], Array]:
         """Add the frame to a map, and return its rocks. `origin` is under the camera."""
         kernels, settings, match = self._kernels, self._settings, sight.match
         local = map_from_camera.copy()
@@ -145,7 +148,10 @@ class Surveyor:
         view[Layer.HEIGHT] += origin[2]
         into.follow(list(sight.masks), self._classes)
         into.fuse(view, window)
+        rocks, samples = find_rocks(
+            sight.detections, match.held[0], surface, sight.rig, settings.rocks
+        )
         return [
             replace(rock, position_m=tuple((rock.position_m + origin).tolist()), id=i)
-            for i, rock in enumerate(find_rocks(kernels, match.held[0], surface, settings.rocks), 1)
-        ]
+            for i, rock in enumerate(rocks, 1)
+        ], samples

@@ -46,3 +46,8 @@ def test_a_bad_setting_is_named(tmp_path, text, message):
 
 def test_the_reference_page_is_current():
     assert reference_table() in (Path(__file__).parents[1] / "docs/settings.md").read_text()
+
+
+def test_a_leading_zero_is_not_octal(tmp_path):
+    (path := tmp_path / "settings.yaml").write_text("stereo: {speckle_px: 010}")
+    assert load_settings(path).stereo.speckle_px == 10

@@ -36,7 +36,8 @@ jobs:
           rosdep install --from-paths src --ignore-src -y
           python3 -m venv --system-site-packages /opt/venv
           /opt/venv/bin/pip install 'numpy<2' 'opencv-python-headless<4.12' numba onnxruntime \
-            matplotlib pdr 'pillow>=10' rosbags mcap lz4 zstandard tqdm 'pytest>=7,<8'
+            matplotlib pdr 'pillow>=10' rosbags mcap lz4 zstandard tqdm huggingface-hub \
+            tokenizers 'pytest>=7,<8'
       - name: Build
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"

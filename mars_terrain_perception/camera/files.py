@@ -1,6 +1,7 @@
 """Images and stereo pairs from disk."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,8 @@ def read_pair(
     `cameras` names the left and right eyes in a file of several cameras.
     """
     paths = Path(left), Path(right)
-    first, second = (read_image(path) for path in paths)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(read_image, paths)
     if paths[0].samefile(paths[1]):
         raise InputError(f"{left}: given as both the left and the right image")
     if cameras and (isinstance(cameras, str) or len(cameras) != 2):

@@ -1,6 +1,9 @@
 """PDS3 image products, with an attached or a detached label."""
 
+import contextlib
+import threading
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,14 @@ from ..images import check_size
 from ..results import Array
 
 SUFFIXES = (".img", ".lbl")
+_FILTERS = threading.Lock()  # those of warnings are the whole process's
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    with _FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 def open_product(path: Path) -> Any:
@@ -18,8 +29,7 @@ def open_product(path: Path) -> Any:
 
     path.stat()
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with _quietly():
             return pdr.read(str(path))
     except Exception as error:  # pdr has no error type of its own
         raise InputError(f"truncated, or not a PDS product ({error})") from error
@@ -36,8 +46,7 @@ def read_image(path: Path) -> Array:
         raise InputError("truncated, or not a PDS image")
     layout = product.metadata.get("IMAGE", {})
     check_size(layout.get("LINE_SAMPLES", 0), layout.get("LINES", 0))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with _quietly():
         image = product["IMAGE"]
     if not isinstance(image, np.ndarray):
         raise InputError("truncated, or its image file is missing")

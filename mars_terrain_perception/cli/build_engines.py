@@ -1,7 +1,6 @@
 """`build-engines`: compile models for this GPU, so that no launch has to."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from ..devices import choose_device
 from ..errors import DeviceError
@@ -12,11 +11,10 @@ from .options import read_settings
 
 def main(options: Namespace) -> None:
     settings = read_settings(options)
-    own = settings.terrain.model, settings.query.model
-    bundles = options.bundles or [*sorted(SHIPPED_MODELS.iterdir()), *filter(None, own)]
+    bundles = options.bundles or [*sorted(SHIPPED_MODELS.iterdir()), *settings.own_bundles]
     models = [
         Model.read(bundle, graph)
-        for bundle in map(Path, bundles)
+        for bundle in bundles
         for graph in read_manifest(bundle).graphs.values()
     ]
     device = choose_device("auto")  # its check fills the kernels' caches too

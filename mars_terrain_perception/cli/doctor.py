@@ -64,7 +64,9 @@ def _pipeline(settings: Settings) -> str:
     from ..pipeline import Pipeline
     from ..simulation import Mount, make_scene, navcam, photograph
 
-    own = {name: getattr(settings, name) for name in ("threads", "device", "terrain", "map")}
+    own = {
+        name: getattr(settings, name) for name in ("threads", "device", "terrain", "rocks", "map")
+    }
     shot = photograph(make_scene(3), navcam(640, 480), Mount(pitch_deg=30))
     pipeline = Pipeline(Settings(**own))
     pipeline.process(shot.frame)

@@ -1,14 +1,14 @@
 """`segment`: each image's terrain classes."""
 
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 
-from tqdm import tqdm
-
-from ..camera.files import read_image
 from ..camera.folders import name_outputs
-from ..errors import naming
-from ..export.staging import staged, write_image
+from ..export.staging import write_image
+from ..results import Array
 from ..terrain import TerrainSegmenter
+from .images import for_each_image
 from .options import read_settings
 
 
@@ -16,17 +16,8 @@ def main(options: Namespace) -> None:
     settings = read_settings(options)
     sources = name_outputs(options.images, options.out, ".png")
     segmenter = TerrainSegmenter(settings.terrain.model, settings.threads, settings.device)
-    with (
-        staged(options.out, sources.values()) as folder,
-        tqdm(sources.items(), unit="image", disable=None, leave=False) as progress,
-    ):
-        for name, path in progress:
-            with naming(path):
-                image = read_image(path)
-                if options.tile:
-                    labels = segmenter.segment_in_tiles(image, options.tile)
-                else:
-                    labels = segmenter.segment(image)
-            write_image(folder / name, labels)
+    in_tiles = partial(segmenter.segment_in_tiles, tile_px=options.tile)
+    label: Callable[[Array], Array] = in_tiles if options.tile else segmenter.segment
+    for_each_image(sources, options.out, settings.threads, label, write_image)
     legend = ", ".join(f"{label} {name}" for label, name in enumerate(segmenter.classes))
     print(f"Wrote {len(sources)} to {options.out}: {legend}, 255 no label")

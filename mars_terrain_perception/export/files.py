@@ -1,6 +1,7 @@
 """The files that `run` and `demo` write."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,19 +25,34 @@ FORMAT_VERSION = 1
 def write_result(
     result: Result, route: Route | None, settings: Settings, title: str, out: Path
 ) -> None:
-    match, labels, cost_map, rocks = result.match, result.labels, result.cost_map, result.rocks
-    assert match and labels is not None and cost_map and rocks is not None  # noqa: PT018
-    for name, image in (
-        ("left", result.left),
-        ("right", result.right),
-        ("labels", labels),
-        ("confidence", match.confidence),
-        ("reason", match.reason),
-    ):
+    """Encoding lets go of the interpreter, so it goes on while the overview is drawn."""
+    with ThreadPoolExecutor(1) as pool:
+        written = [pool.submit(write, result, out) for write in (_write_images, _write_points)]
+        _write_reports(result, route, settings, out)
+        write_image(out / "overview.png", draw_overview(result, route, settings.rover, title))
+        for job in written:
+            job.result()
+
+
+def _write_images(result: Result, out: Path) -> None:
+    assert result.match
+    images = {
+        "left": result.left,
+        "right": result.right,
+        "labels": result.labels,
+        "rocks": result.rock_mask,
+        "confidence": result.match.confidence,
+        "reason": result.match.reason,
+    } | {f"query_{name}": mask * np.uint8(255) for name, mask in result.masks.items()}
+    for name, image in images.items():
+        assert image is not None
         write_image(out / f"{name}.png", image)
-    for name, mask in result.masks.items():
-        write_image(out / f"query_{name}.png", mask * np.uint8(255))
-    Image.fromarray(match.disparity).save(out / "disparity.tiff")
+    Image.fromarray(result.match.disparity).save(out / "disparity.tiff")
+
+
+def _write_reports(result: Result, route: Route | None, settings: Settings, out: Path) -> None:
+    match, cost_map, rocks = result.match, result.cost_map, result.rocks
+    assert match and cost_map and rocks is not None  # noqa: PT018
     write_json(out / "rocks.json", {"rocks": [asdict(rock) for rock in rocks]})
     _write_map(cost_map, out)
     if route:
@@ -48,7 +64,6 @@ def write_result(
             "length_m": path.length_m,
         }
         write_json(out / "path.json", {**told, "poses": path.poses.tolist()})
-    _write_points(result, out / "points.ply")
     shares = np.bincount(match.reason.ravel(), minlength=len(Reason)) / match.reason.size
     summary = {
         "package_version": __version__,
@@ -71,7 +86,6 @@ def write_result(
         "timings_ms": result.timings_ms,
     }
     write_json(out / "summary.json", summary)
-    write_image(out / "overview.png", draw_overview(result, route, settings.rover, title))
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -95,7 +109,7 @@ def _write_map(cost_map: CostMap, out: Path) -> None:
     )
 
 
-def _write_points(result: Result, path: Path) -> None:
+def _write_points(result: Result, out: Path) -> None:
     cloud = point_cloud(result, result.ground.map_from_camera if result.ground else None)
     cloud = cloud[np.isfinite(cloud["z"])]
     floats, octets = ("x", "y", "z"), ("red", "green", "blue", "label")
@@ -111,4 +125,5 @@ def _write_points(result: Result, path: Path) -> None:
         *(f"property uchar {name}" for name in octets),
         "end_header\n",
     ]
-    path.write_bytes("\n".join(header).encode() + vertices.tobytes())
+    with (out / "points.ply").open("wb") as file:
+        file.writelines(["\n".join(header).encode(), vertices.data])

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Patch, Rectangle
+from matplotlib.patches import Circle, Patch
 
 from ..palette import CLASS_COLOURS, LETHAL_COLOUR, LOW_ROCK_COLOUR, UNKNOWN_COLOUR, rock_colour
 from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, Path, Result
@@ -19,6 +19,7 @@ from ..settings import RoverSettings
 PATH_COLOUR = "#ff7bf5"
 PICTURE_PX = 900
 MAX_CAPTIONS = 14
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 Route = tuple[tuple[float, float], Path]  # a goal, and the path towards it
@@ -86,15 +87,16 @@ def _draw_classes(axes: Any, result: Result, grey: Array) -> None:
 def _draw_rocks(axes: Any, result: Result, grey: Array, rover: RoverSettings) -> None:
     rocks = result.rocks or []
     title = f"(b) Rocks within {result.trusted_range_m:.0f} m ({len(rocks)}): width by height"
-    _show(axes, title, grey, result)
+    assert result.rock_mask is not None
+    ids = _shrunk(result.rock_mask)
+    colours = [rock_colour(rock.height_m, rover.max_step_m) for rock in rocks]
+    tint = np.where(ids != cv2.erode(ids, CROSS), 1, 0.2) * (ids > 0)  # a line around each
+    palette = np.array([to_rgb(colour) for colour in ("black", *colours)], np.float32)
+    _show(axes, title, grey + tint[..., None] * (palette[ids] - grey), result)
     captions: list[tuple[float, float]] = []
     width, height = result.rig.width, result.rig.height
     for rock in sorted(rocks, key=lambda rock: -rock.box_px[2] * rock.box_px[3]):
-        left, top, across, down = rock.box_px
-        colour = rock_colour(rock.height_m, rover.max_step_m)
-        axes.add_artist(
-            Rectangle((left - 0.5, top - 0.5), across, down, fill=False, ec=colour, lw=0.8)
-        )
+        left, top, across, _ = rock.box_px
         x, y = np.clip(left + across / 2, 0.07 * width, 0.93 * width), top - 0.005 * height
         clear = all(abs(x - u) > 0.14 * width or abs(y - v) > 0.04 * height for u, v in captions)
         if clear and len(captions) < MAX_CAPTIONS:

@@ -17,7 +17,7 @@ NAME = "receipt.json"
 def describe_run(settings: Settings, goal: Sequence[float] | None) -> str:
     """Everything but the pair that the results depend on. The thread count changes none."""
     files = [Path(settings.rover.mask)] if settings.rover.mask else []
-    for bundle in filter(None, (settings.terrain.model, settings.query.model)):
+    for bundle in settings.own_bundles:
         files += sorted(path for path in Path(bundle).glob("*") if path.is_file())
     return repr((__version__, replace(settings, threads=0), goal, [*map(_digest, files)]))
 

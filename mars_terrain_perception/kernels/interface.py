@@ -60,11 +60,3 @@ class Kernels(Protocol):
         Going up each column of pixels, a stretch of ground that no rock hides is HIDDEN. Its near
         edge is a DROP if the sight line falls too steeply, and its far side if that is sunken.
         """
-
-    def measure_regions(
-        self, disparity: Held, chosen: Held, tolerance: int, surface: Surface
-    ) -> Array:
-        """[region, least or greatest, extent], for connected `chosen` pixels of similar disparity.
-
-        `tolerance` is in 1/16 px.
-        """

@@ -107,4 +107,3 @@ class _Layer(NamedTuple):
 
 Bin, Layer = _Bin(), _Layer()  # not enums, which older numba cannot index with
 DOUBTFUL = -1  # a frame's severity for a cell that it can only call unknown
-EXTENTS = 6  # of a region: column, row, bearing, range, height, and the ground's elevation

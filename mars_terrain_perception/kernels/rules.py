@@ -57,7 +57,6 @@ STRONG_EDGE = 44  # of amplified detail
 HALF_WINDOW = ((0, 2), (2, 0), (1, 1), (1, -1), (0, 4), (2, 3), (2, -3), (3, 0))
 
 # Points and cells
-MIN_REGION_POINTS = 6
 HIDDEN_M = 0.35  # a longer stretch of ground that no pixel falls on may be a pit
 MAX_SKIPPED = 4  # rows; more have failed to match, and hide nothing
 SUNK_M = 0.04

@@ -18,7 +18,7 @@ from .overlay import overlay_jpeg
 
 Fields = dict[str, Any]
 MAP_TOPIC = "traverse/cost"  # latched, since Nav2's static layer subscribes as transient-local
-ENCODINGS = {"uint8": "mono8", "float32": "32FC1"}
+ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
 UINT32, FLOAT32 = 6, 7  # PointField's data types
 OVERLAY_TOPIC = "terrain/overlay/compressed"
 MASK_PREFIX = "terrain/query/"  # and then a prompt's name
@@ -240,6 +240,9 @@ OUTPUTS = {
     ),
     "rocks/detections_3d": Output(
         "vision_msgs/Detection3DArray", ("rocks",), lambda frame: _detections(frame, _box_3d)
+    ),
+    "rocks/mask": Output(
+        "sensor_msgs/Image", ("rocks",), lambda frame: image(frame.result.rock_mask, frame.header)
     ),
     "rocks/markers": Output("visualization_msgs/MarkerArray", ("rocks",), _markers),
     OVERLAY_TOPIC: Output("sensor_msgs/CompressedImage", ("labels",), _overlay, ("rocks",)),

@@ -22,7 +22,7 @@ from . import scoring
 from .discovery import STATIC_TF_TOPIC
 from .placing import placed
 from .types import CAMERA_INFO, GRID, IMAGE, LABEL_INFO
-from .writing import check_replaceable, write_bag
+from .writing import BagWriter, check_replaceable, write_bag
 
 START_NS, PERIOD_NS = 1_000_000_000, 500_000_000
 ODOM, BASE = NodeSettings().odom_frame, NodeSettings().base_frame
@@ -39,14 +39,19 @@ def record_drive(out: Path, seed: int, frames: int, rig: Rig, settings: Settings
         mounts = itertools.islice(drive(course, settings), frames)
         for index, mount in enumerate(tqdm(mounts, total=frames, unit="frame", disable=None)):
             shot = photograph(course.scene, rig, mount, 1000 * seed + index)
-            time_ns = START_NS + index * PERIOD_NS
-            stamp = {"sec": time_ns // 10**9, "nanosec": time_ns % 10**9}
-            for topic, kind, fields in itertools.chain(
-                _poses(shot, rig, mount, stamp), _camera(shot, stamp), _truth(shot, truth, stamp)
-            ):
-                if index == 0 or topic not in LATCHED:
-                    bag.write(topic, kind, fields, time_ns, topic in LATCHED)
+            write_shot(bag, index, shot, rig, mount, truth)
         check_replaceable(out, "simulate")
+
+
+def write_shot(
+    bag: BagWriter, index: int, shot: Shot, rig: Rig, mount: Mount, truth: Truth | None = None
+) -> None:
+    time_ns = START_NS + index * PERIOD_NS
+    stamp = {"sec": time_ns // 10**9, "nanosec": time_ns % 10**9}
+    known = _truth(shot, truth, stamp) if truth else ()
+    for topic, kind, fields in (*_poses(shot, rig, mount, stamp), *_camera(shot, stamp), *known):
+        if index == 0 or topic not in LATCHED:
+            bag.write(topic, kind, fields, time_ns, topic in LATCHED)
 
 
 def _header(stamp: Fields, frame: str) -> Fields:
@@ -79,8 +84,6 @@ def _truth(shot: Shot, truth: Truth, stamp: Fields) -> Iterator[tuple[str, str, 
     yield scoring.CLASSES_TOPIC, LABEL_INFO, outputs.label_info(CLASSES)
     yield scoring.LABELS_TOPIC, IMAGE, outputs.image(shot.labels[0], header)
     yield scoring.DEPTH_TOPIC, IMAGE, outputs.image(truth.depth_m(shot), header)
-    ids = truth.rocks(shot)
-    as_bytes = outputs.image(ids.view(np.uint8), header)
-    yield scoring.ROCKS_TOPIC, IMAGE, as_bytes | {"encoding": "16UC1", "width": ids.shape[1]}
+    yield scoring.ROCKS_TOPIC, IMAGE, outputs.image(truth.rocks(shot), header)
     hazards = outputs.occupancy_grid(*truth.hazards(shot), _header(stamp, ODOM))
     yield scoring.HAZARDS_TOPIC, GRID, hazards

@@ -1,6 +1,8 @@
 """Rocks, with their position and size."""
 
-from .geometric import find_rocks
+from .decoding import Detections
+from .detector import RockDetector
+from .fusion import find_rocks
 from .tracking import RockTracker
 
-__all__ = ["RockTracker", "find_rocks"]
+__all__ = ["Detections", "RockDetector", "RockTracker", "find_rocks"]

@@ -6,22 +6,30 @@ from ..geometry import trusted_range_m
 from ..results import LETHAL, UNKNOWN, Array, Grid, Rig
 from ..settings import Settings
 from .course import GRID, Course, seen_points
+from .scene import Scene
 from .stereo import Shot
 
 UNSCORED_ROCK = 65535
+
+
+def rock_tops(scene: Scene) -> tuple[Array, Array]:
+    """By instance: the point that is highest above the ground, and that height."""
+    mesh, ground = scene.mesh, scene.ground
+    corners = mesh.vertices[mesh.faces[:, 0]]
+    above_m = corners[:, 2] - ground.z[ground.nearest(corners[:, 0], corners[:, 1])]
+    heights_m = np.zeros(int(mesh.instances.max()) + 1)
+    np.maximum.at(heights_m, mesh.instances, above_m)
+    tops, highest = np.zeros((len(heights_m), 3)), above_m == heights_m[mesh.instances]
+    tops[mesh.instances[highest]] = corners[highest]
+    heights_m[0] = 0
+    return tops, heights_m
 
 
 class Truth:
     def __init__(self, course: Course, rig: Rig, settings: Settings) -> None:
         self._course, self._rig = course, rig
         self._range_m, self._cell_m = trusted_range_m(rig, settings), settings.map.cell_m
-        mesh = course.scene.mesh
-        corners = mesh.vertices[mesh.faces[:, 0]]
-        ground = course.scene.ground
-        above_m = corners[:, 2] - ground.z[ground.nearest(corners[:, 0], corners[:, 1])]
-        heights_m = np.zeros(int(mesh.instances.max()) + 1)
-        np.maximum.at(heights_m, mesh.instances, above_m)
-        self._tall = heights_m >= settings.rocks.min_height_m
+        self._tall = rock_tops(course.scene)[1] >= settings.rocks.min_height_m
 
     def depth_m(self, shot: Shot) -> Array:
         """NaN where only one eye sees."""

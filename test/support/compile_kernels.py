@@ -34,7 +34,6 @@ def launches():
     heights = kernels.height_above(xyz, kernels.mean_elevations(xyz, grid)[1], grid)
     surface = Surface(1, xyz, heights, nowhere, 1.0, grid, np.zeros(1))
     kernels.bin_frame(surface, grey, 5, 0.1, 0.3)
-    kernels.measure_regions(grey.float(), nowhere, 12, surface)
     return {launch.kernel.__name__: launch for launch in noted}
 
 

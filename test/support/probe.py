@@ -212,6 +212,7 @@ def check_outputs(probe, frame, expected):
 
     rock, flat, solid = expected.rocks[0], heard["rocks/detections"], heard["rocks/detections_3d"]
     assert len(flat.detections) == len(solid.detections) == len(expected.rocks)
+    np.testing.assert_array_equal(pixels(heard["rocks/mask"], np.uint16), expected.rock_mask)
     box, centre = flat.detections[0].bbox, solid.detections[0].bbox.center.position
     assert (box.size_x, box.size_y) == rock.box_px[2:]
     assert rig.cx + rig.focal_px * centre.x / centre.z == pytest.approx(

@@ -12,10 +12,6 @@ from ..interface import Matching
 from ..layout import (
     LANES,
     MAX_CANDIDATES,
-    NO_DISPARITY,
-    PAD_X,
-    PAD_Y,
-    SUBPIXELS,
     Extent,
     Step,
     Tuning,
@@ -155,11 +151,3 @@ class CpuKernels:
 
     def height_above(self, xyz: Array, ground_m: Array, grid: Grid) -> Array:
         return points.height_above(xyz, ground_m, grid.cell_m)
-
-    def measure_regions(
-        self, disparity: Array, chosen: Array, tolerance: int, surface: Surface
-    ) -> Array:
-        key = np.where(chosen, disparity * SUBPIXELS, NO_DISPARITY).astype(np.int16)
-        padded = np.pad(key, ((PAD_Y, PAD_Y), (PAD_X, 2 * LANES)), constant_values=NO_DISPARITY)
-        runs = self._runs_for(key.size)
-        return points.measure_regions(padded, tolerance, surface.points, surface.height_m, runs)

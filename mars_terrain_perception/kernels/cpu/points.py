@@ -1,14 +1,9 @@
-"""From disparity to points, and from points to cells and regions."""
-
-import math
+"""From disparity to points, and from points to heights."""
 
 import numpy as np
 
 from ...jit import kernel
 from ...results import Array
-from ..layout import EXTENTS, LANES, PAD_X, PAD_Y
-from ..rules import MIN_REGION_POINTS
-from .regions import AREA, REGION, ROW, START, STOP, WEIGHT, find_regions
 
 
 @kernel
@@ -91,38 +86,3 @@ def height_above(points: Array, ground_m: Array, cell_m: float) -> Array:
                 far = ground_m[row + 1, column] * (1 - u) + ground_m[row + 1, column + 1] * u
                 heights[i, j] = points[i, j, 2] - near * (1 - v) - far * v
     return heights
-
-
-@kernel
-def measure_regions(
-    key: Array, tolerance: int, points: Array, heights: Array, runs: Array
-) -> Array:
-    starts = np.zeros((2, 2, heights.shape[1] // LANES + 1), np.int64)
-    count = find_regions(key, heights.shape[0], heights.shape[1], tolerance, runs, starts)
-    found = 0
-    for run in range(count):
-        if runs[run, AREA] >= MIN_REGION_POINTS:
-            runs[run, WEIGHT] = found
-            found += 1
-    extents = np.empty((found, 2, EXTENTS))
-    extents[:, 0], extents[:, 1] = np.inf, -np.inf
-    for run in range(count):
-        region, row = runs[run, REGION], runs[run, ROW] - PAD_Y
-        if runs[region, AREA] < MIN_REGION_POINTS:
-            continue
-        least, greatest = extents[runs[region, WEIGHT], 0], extents[runs[region, WEIGHT], 1]
-        for column in range(runs[run, START] - PAD_X, runs[run, STOP] - PAD_X):
-            x, y, z = points[row, column, 0], points[row, column, 1], points[row, column, 2]
-            height, range_m = heights[row, column], np.sqrt(x * x + y * y)
-            values = (
-                np.float32(column),
-                np.float32(row),
-                math.atan2(y, x),
-                range_m,
-                height,
-                z - height,
-            )
-            for extent in range(EXTENTS):
-                least[extent] = min(least[extent], values[extent])
-                greatest[extent] = max(greatest[extent], values[extent])
-    return extents

@@ -11,11 +11,10 @@ from torch.nn import functional
 
 from ...results import Array, Grid, Surface, to_host
 from ..interface import Matching
-from ..layout import EXTENTS, NO_DISPARITY, SUBPIXELS, Bin, Extent, Step, Tuning
-from ..rules import MIN_REGION_POINTS
-from . import cells, points, regions, resampling
+from ..layout import Bin, Extent, Step, Tuning
+from . import cells, points, resampling
 from .pixels import over_pixels
-from .schedule import Schedule, padded, region_fields
+from .schedule import Schedule
 
 
 class GpuKernels:
@@ -124,34 +123,3 @@ class GpuKernels:
         floats = bins.float()
         floats[..., Bin.ELEVATION : Bin.VOTES] /= cells.PER_M
         return to_host(floats)
-
-    def measure_regions(
-        self, disparity: Tensor, chosen: Tensor, tolerance: int, surface: Surface
-    ) -> Array:
-        height, width = chosen.shape
-        extent = Extent(height, width, 0, 0)
-        key = padded(extent, NO_DISPARITY, torch.int16, self._device)
-        key[0, :height, :width] = torch.where(chosen, disparity * SUBPIXELS, NO_DISPARITY)
-        run_of = padded(extent, -1, torch.int32, self._device)
-        fields = region_fields(extent, self._device) | extent._asdict()
-        fields |= {"disparity": key, "run_of": run_of, "pitch": extent.padded[1]}
-        for launch in regions.find_regions(
-            fields | {"tolerance": tolerance, "enough": MIN_REGION_POINTS}
-        ):
-            launch()
-
-        rows, columns = at = chosen.nonzero(as_tuple=True)
-        runs = fields["runs"]
-        roots, region = runs[run_of[0][at], regions.PARENT].unique(return_inverse=True)
-        (x, y, z), above = surface.points[at].unbind(1), surface.height_m[at]
-        values = torch.stack([columns, rows, y.atan2(x), x.hypot(y), above, z - above], 1)
-        index, blank = (
-            region[:, None].expand(-1, EXTENTS),
-            self._new(torch.float32, len(roots), EXTENTS),
-        )
-        ends = [
-            blank.scatter_reduce(0, index, values, end, include_self=False)
-            for end in ("amin", "amax")
-        ]
-        large = runs[roots, regions.AREA] >= MIN_REGION_POINTS
-        return to_host(torch.stack(ends, 1)[large]).astype(float)

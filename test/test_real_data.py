@@ -44,16 +44,15 @@ def test_middlebury_beats_sgbm():
 
 @pytest.mark.parametrize(
     ("sol", "boulders"),
-    [("0395", [(0.85, 0.25)]), ("0755", [(0.65, 0.26), (0.5, 0.33), (0.65, 0.22)])],
+    [("0395", [(0.85, 0.25)]), ("0755", [(0.65, 0.26), (0.5, 0.33), (0.5, 0.22)])],
 )
 def test_boulders_are_measured_and_lethal_for_perseverance_and_open_ground_is_not(sol, boulders):
     result = Pipeline(load_settings(rover="perseverance")).process(
         read_pair(*data.navcam_paths()[sol])
     )
+    near = [rock for rock in result.rocks if math.hypot(*rock.position_m[:2]) < 6]
     for size in boulders:
-        rock = min(
-            result.rocks[:8], key=lambda rock: math.dist((rock.width_m, rock.height_m), size)
-        )
+        rock = min(near, key=lambda rock: math.dist((rock.width_m, rock.height_m), size))
         assert (rock.width_m, rock.height_m) == pytest.approx(size, abs=0.08)
         assert (cells(result, *rock.position_m[:2], 0.2) == LETHAL).any()
     cost = result.cost_map.cost

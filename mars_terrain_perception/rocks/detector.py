@@ -7,10 +7,11 @@ from ..images import to_grey8
 from ..jit import available_cores
 from ..networks.manifest import SHIPPED_MODELS, Model, read_manifest
 from ..results import Held, to_host
+from ..settings import RockSettings
 from ..terrain.resizing import shrink
 from .decoding import Detections, decode
 
-MIN_SCORE = 0.45
+MIN_SCORE = RockSettings().min_score
 
 
 class RockDetector:

@@ -63,6 +63,7 @@ setup(
             "onnxscript",
             "pycocotools",
             "pycolmap>=4",
+            "safetensors",
             "segmentation-models-pytorch>=0.5",
             "timm>=1.0.15",
             "torch>=2.9",

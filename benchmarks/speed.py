@@ -17,14 +17,23 @@ from . import data
 from .peers import median_ms, sgbm, table
 
 SIZES = ((1280, 960, 256), (640, 480, 128), (333, 251, 64))
-MEASURE_MEMORY = """
+PEAK_KIB = 'print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])'
+MEASURE_MEMORY = f"""
 import pathlib, sys, numpy
 from mars_terrain_perception import StereoMatcher
 left, right = numpy.load(sys.argv[1])
 matcher = StereoMatcher(int(sys.argv[2]))
 for _ in range(3):
     matcher.match(left, right)
-print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+{PEAK_KIB}
+"""
+MEASURE_PIPELINE = f"""
+import pathlib, sys
+from mars_terrain_perception import Pipeline, read_pair
+pipeline = Pipeline()
+for pair in zip(sys.argv[1::2], sys.argv[2::2]):
+    pipeline.process(read_pair(*pair))
+{PEAK_KIB}
 """
 
 
@@ -104,7 +113,7 @@ def pipeline() -> None:
                 lambda: [peer.compute(*view) for view in views],
                 lambda: subprocess.check_output([*command, "run", *paths[3], "--out", out]),
             ],
-            rounds=3,
+            rounds=7,
         )
     rows: list[list[object]] = [
         [stage, float(np.median([timings[stage] for timings in stages])), ""]
@@ -114,6 +123,10 @@ def pipeline() -> None:
     rows.append(["`Pipeline.process`", all_ms / len(frames), sgbm_ms / all_ms])
     rows.append(["`mars-perception run`", command_ms, sgbm_ms / len(frames) / command_ms])
     table("Pipeline speed", ["Step", "ms", "Times SGBM's"], rows)
+    script = [sys.executable, "-c", MEASURE_PIPELINE, *itertools.chain(*paths)]
+    print(
+        f"\nA process that runs these pairs peaks at {int(subprocess.check_output(script)) >> 10} MiB"
+    )
 
 
 def map_and_plan() -> None:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -63,5 +63,5 @@ def _pool(_process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(64, "kernel")
 
 
-def in_background(function: Callable[..., None], *arguments: Any) -> None:
-    _pool(os.getpid()).submit(function, *arguments)
+def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    return _pool(os.getpid()).submit(function, *arguments)

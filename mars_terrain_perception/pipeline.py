@@ -1,9 +1,10 @@
 """One stereo frame in, one result out. The command line and the node both call this."""
 
 import contextlib
+import functools
 import math
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict
 
 import cv2
@@ -16,8 +17,8 @@ from .camera.views import Views
 from .devices import Device, choose_device
 from .errors import InputError
 from .images import to_grey8
-from .jit import available_cores
-from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, to_host
+from .jit import available_cores, in_background
+from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, Value, to_host
 from .rocks import Detections, RockDetector
 from .schema import update
 from .settings import Settings
@@ -49,7 +50,8 @@ class Pipeline:
         terrain, self.segmenter = settings.terrain, None
         self.backend = device.describe_kernels()
         if terrain.enabled:
-            self.segmenter = TerrainSegmenter(terrain.model, threads, device)
+            own = max(threads // 2, 1) if settings.rocks.detector else threads  # they run together
+            self.segmenter = TerrainSegmenter(terrain.model, own, device)
             self.backend += f"; networks on {self.segmenter.backend}"
         self.detector = None
         if terrain.enabled and settings.rocks.detector:
@@ -91,7 +93,8 @@ class Pipeline:
         with self._timed(timings, "total"):
             with self._timed(timings, "rectify"):
                 views = self._views_for(frame)
-                left, right = views(0, to_grey8(frame.left)), views(1, to_grey8(frame.right))
+                other = self._start(lambda: views(1, to_grey8(frame.right)))
+                left, right = views(0, to_grey8(frame.left)), other()
             rig, mount = views.rectifier.rig, views.rectifier.rover_from_camera
             searched = disparity_range(rig, self.settings.camera.nearest_range_m)
             labels, detections, steering = self._recognise(left, right, wanted, timings)
@@ -149,17 +152,23 @@ class Pipeline:
         if not (steered or wanted - {"disparity", "masks"}):
             return None, None, []
         with self._timed(timings, "terrain"):
+            detected = None
+            if self.detector and (steered or "rocks" in wanted):
+                detected = self._start(self.detector.detect, left, self.settings.rocks.min_score)
             eyes = (left, right) if steered and stereo.label_right_eye else (left,)
             steering = [self.segmenter.segment(view) for view in eyes]
-        labels, detections = steering[0], None
-        if self.detector and (steered or "rocks" in wanted):
-            with self._timed(timings, "detector"):
-                detections = self.detector.detect(left, self.settings.rocks.min_score)
-                if steered and "rock" in self.classes:
-                    on_rock = kernels.upload((detections.ids > 0).view(np.uint8))
-                    on_rock = kernels.resize_labels(on_rock, *detections.size_px)
-                    steering[0] = labels + on_rock * (self.classes.index("rock") - labels)
+            labels, detections = steering[0], detected() if detected else None
+            if detections and steered and "rock" in self.classes:
+                on_rock = kernels.upload((detections.ids > 0).view(np.uint8))
+                on_rock = kernels.resize_labels(on_rock, *detections.size_px)
+                steering[0] = labels + on_rock * (self.classes.index("rock") - labels)
         return labels, detections, steering if steered else []
+
+    def _start(self, job: Callable[..., Value], *arguments: object) -> Callable[[], Value]:
+        """Call the result for the job's. A small network alone leaves a CPU's cores half idle."""
+        if self._threads > 1 and not (self._device.triton or self._device.tensorrt):
+            return in_background(job, *arguments).result
+        return functools.partial(job, *arguments)
 
     def _views_for(self, frame: StereoFrame) -> Views:
         key = frame.cameras, frame.rectified

@@ -122,7 +122,7 @@ def connect(
                         queue[size, 0], queue[size, 1], chosen[y, x] = y, x, False
                         size += 1
                     elif owners[y, x]:  # a running vote for the majority
-                        owner = owner if lead else np.int64(owners[y, x])
+                        owner = owner if lead else owners[y, x] + 0  # as a wide integer
                         lead += 1 if owner == owners[y, x] else -1
             if size < MIN_POINTS:
                 continue

@@ -139,7 +139,13 @@ def everything() -> None:
     sizes = [f"{width} x {height}" for width, height in SIZES]
     ratios = {name: [ms["SGBM"] / ms[name] for ms in speeds] for name in speeds[0]}
     rows = [
-        [name, *(f"{ms[name]:.1f} ({r:.2g})" for ms, r in zip(speeds, ratios[name], strict=True))]
+        [
+            name,
+            *(
+                f"{ms[name]:.1f} ({float(f'{r:.2g}'):g})"
+                for ms, r in zip(speeds, ratios[name], strict=True)
+            ),
+        ]
         for name in ratios
     ]
     table("A frame's ms (and times SGBM's speed)", ["", *sizes], rows)

@@ -124,9 +124,8 @@ def pipeline() -> None:
     rows.append(["`mars-perception run`", command_ms, sgbm_ms / len(frames) / command_ms])
     table("Pipeline speed", ["Step", "ms", "Times SGBM's"], rows)
     script = [sys.executable, "-c", MEASURE_PIPELINE, *itertools.chain(*paths)]
-    print(
-        f"\nA process that runs these pairs peaks at {int(subprocess.check_output(script)) >> 10} MiB"
-    )
+    peak_mib = int(subprocess.check_output(script)) >> 10
+    print(f"\nA process that runs these pairs peaks at {peak_mib} MiB")
 
 
 def map_and_plan() -> None:

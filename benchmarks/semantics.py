@@ -76,13 +76,14 @@ def paper_claim() -> None:
         rims = cv2.dilate(shot.instances, square) != cv2.erode(shot.instances, square)
         masks = scored, scored & (shot.labels[0] == SAND), scored & rims
         labels, on_rock = segmenter.segment(images[0]), detector.detect(images[0]).image_ids() > 0
+        right_labels = segmenter.segment(images[1])
         sharpened = np.where(on_rock, np.uint8(ROCK), labels)
         for name, match in {
             "Plain": plain.match(*images),
             "Edge-steered": edges.match(*images),
-            "Semantic, the model's masks": semantic.match(*images, *map(segmenter.segment, images)),
+            "Semantic, the model's masks": semantic.match(*images, labels, right_labels),
             "The left's alone": semantic.match(*images, labels),
-            "The left's, with the detector's rocks": semantic.match(*images, sharpened),
+            "Both, with the detector's rocks": semantic.match(*images, sharpened, right_labels),
             "Semantic, true masks": semantic.match(*images, *shot.labels),
         }.items():
             error = np.abs(match.disparity - shot.disparity)

@@ -1,9 +1,13 @@
 """Terrain classes, rocks, dense stereo and traverse cost from a rover's stereo camera."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `--help` does not wait for numba and OpenCV.
 _HOMES = {

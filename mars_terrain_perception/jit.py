@@ -10,6 +10,8 @@ from typing import Any
 
 import numba
 
+Start = Callable[..., Callable[[], Any]]  # takes a job and its arguments; call what it returns
+
 
 def cache_home(root: str | None = None) -> Path:
     root = root or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -65,3 +67,8 @@ def _pool(_process_id: int) -> ThreadPoolExecutor:
 
 def in_background(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     return _pool(os.getpid()).submit(function, *arguments)
+
+
+def starter(at_once: bool) -> Start:
+    """A job runs beside the caller, or else when its result is asked for."""
+    return (lambda *call: in_background(*call).result) if at_once else functools.partial

@@ -1,10 +1,9 @@
 """One stereo frame in, one result out. The command line and the node both call this."""
 
 import contextlib
-import functools
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
 
 import cv2
@@ -17,8 +16,8 @@ from .camera.views import Views
 from .devices import Device, choose_device
 from .errors import InputError
 from .images import to_grey8
-from .jit import available_cores, in_background
-from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, Value, to_host
+from .jit import available_cores, starter
+from .results import NO_LABEL, Held, Match, Prompt, Result, Rig, to_host
 from .rocks import Detections, RockDetector
 from .schema import update
 from .settings import Settings
@@ -58,7 +57,9 @@ class Pipeline:
             self.detector = RockDetector(settings.rocks.model, threads, device)
         self.classes = self.segmenter.classes if self.segmenter else []
         self.matcher = StereoMatcher(1, 0, settings.stereo, self.classes, threads, device)
-        self._surveyor = Surveyor(self._kernels, settings, self.classes)
+        # One stage alone leaves a CPU's cores half idle.
+        self._start = starter(threads > 1 and not (device.triton or device.tensorrt))
+        self._surveyor = Surveyor(self._kernels, settings, self.classes, self._start)
         self._views: tuple[object, Views] | None = None
         self._order_confirmed = False
         self._device = device
@@ -155,7 +156,7 @@ class Pipeline:
             detected = None
             if self.detector and (steered or "rocks" in wanted):
                 detected = self._start(self.detector.detect, left, self.settings.rocks.min_score)
-            eyes = (left, right) if steered and stereo.label_right_eye else (left,)
+            eyes = (left, right) if steered and stereo.label_cost else (left,)
             steering = [self.segmenter.segment(view) for view in eyes]
             labels, detections = steering[0], detected() if detected else None
             if detections and steered and "rock" in self.classes:
@@ -163,12 +164,6 @@ class Pipeline:
                 on_rock = kernels.resize_labels(on_rock, *detections.size_px)
                 steering[0] = labels + on_rock * (self.classes.index("rock") - labels)
         return labels, detections, steering if steered else []
-
-    def _start(self, job: Callable[..., Value], *arguments: object) -> Callable[[], Value]:
-        """Call the result for the job's. A small network alone leaves a CPU's cores half idle."""
-        if self._threads > 1 and not (self._device.triton or self._device.tensorrt):
-            return in_background(job, *arguments).result
-        return functools.partial(job, *arguments)
 
     def _views_for(self, frame: StereoFrame) -> Views:
         key = frame.cameras, frame.rectified

@@ -79,7 +79,6 @@ class StereoSettings(Checked):
         }
     )
     label_cost: int = setting(4, "Added to a match between pixels of different classes", 0, 30)
-    label_right_eye: bool = setting(False, "Whether the pipeline labels it too, for that cost")
     min_evidence: int = setting(6, "How much better than chance a match's surroundings fit", 0, 60)
     uniqueness: int = setting(2, "The margin that a match needs over any other disparity", 0, 100)
     speckle_px: int = setting(45, "Smaller patches of disparity are dropped", 0, 10_000)

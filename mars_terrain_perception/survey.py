@@ -10,6 +10,7 @@ from .camera.files import read_image
 from .camera.frame import StereoFrame
 from .errors import InputError
 from .images import to_grey8
+from .jit import Start
 from .kernels.interface import Kernels
 from .kernels.layout import Layer
 from .mapping import ElevationMap, class_costs, measure_cells
@@ -49,8 +50,10 @@ class Survey:
 class Surveyor:
     """Holds the map and the rocks' tracks."""
 
-    def __init__(self, kernels: Kernels, settings: Settings, classes: list[str]) -> None:
-        self._kernels, self._settings = kernels, settings
+    def __init__(
+        self, kernels: Kernels, settings: Settings, classes: list[str], start: Start
+    ) -> None:
+        self._kernels, self._settings, self._start = kernels, settings, start
         self._classes, self._class_costs = classes, class_costs(classes, settings.map)
         self._grid = Grid(
             settings.map.cell_m, 2 * round(settings.map.range_m / settings.map.cell_m)
@@ -141,6 +144,9 @@ class Surveyor:
         surface = geometry.fit_surface(
             kernels, match, sight.rig, local, self._grid, settings, body, self._held_mask
         )
+        found = self._start(
+            find_rocks, sight.detections, match.held[0], surface, sight.rig, settings.rocks
+        )
         masks = list(sight.masks.values())
         view, window = measure_cells(
             kernels, surface, sight.rig, sight.labels, self._class_costs, settings.rover, masks
@@ -148,9 +154,7 @@ class Surveyor:
         view[Layer.HEIGHT] += origin[2]
         into.follow(list(sight.masks), self._classes)
         into.fuse(view, window)
-        rocks, samples = find_rocks(
-            sight.detections, match.held[0], surface, sight.rig, settings.rocks
-        )
+        rocks, samples = found()
         return [
             replace(rock, position_m=tuple((rock.position_m + origin).tolist()), id=i)
             for i, rock in enumerate(rocks, 1)

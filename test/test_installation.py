@@ -54,6 +54,7 @@ def test_it_runs_each_model_and_keeps_its_kernels_outside_itself(installed, rock
         "NUMBA_CACHE_DIR": "",
         "HF_HUB_OFFLINE": "1",
     }
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
 
     def command(*arguments):
         words = [
@@ -71,6 +72,7 @@ def test_it_runs_each_model_and_keeps_its_kernels_outside_itself(installed, rock
     command("run", left, right, "--out", "second")
     assert any(path.suffix == ".nbc" for path in compiled)
     assert stamps(tmp_path / "cache") == compiled
+    assert not (tmp_path / "cache/Microsoft").exists()  # where ONNX Runtime queues its telemetry
     (rock,) = json.loads((tmp_path / "second/rocks.json").read_text())["rocks"]
     assert rock["height_m"] == pytest.approx(0.3, abs=0.04)
     assert rock["score"] > 0

@@ -107,9 +107,11 @@ def test_fine_tuning_keeps_the_classes_that_share_a_name(trained, tmp_path):
         runs.load_run(tmp_path / "run")[0].state_dict(),
     )
     torch.testing.assert_close(
-        after["head.weight"][[0, 1, 2, 7]], before["head.weight"][[0, 3, 2, 4]]
+        after["head.weight"][[0, 1, 2, 7]], before["head.weight"][[0, 3, 2, 4]].half().float()
     )
-    torch.testing.assert_close(after["smooth.0.0.weight"], before["smooth.0.0.weight"])
+    torch.testing.assert_close(
+        after["smooth.0.0.weight"], before["smooth.0.0.weight"].half().float()
+    )
     assert TerrainSegmenter(tmp_path / "run/model").classes == NINE
 
 

@@ -65,7 +65,7 @@ def claim(
 ) -> None:  # fmt: skip
     """Measure the detections, each on its points whose range is within its limits.
 
-    `owners` are the masks with a rim, which adds only to the height, less its own width. Those
+    `owners` are the masks with a rim, which adds to the size but not to the box. Those
     that are not claimed become 0, as do the masks where they show ground or what lies behind.
     `surface` is the points, their heights, and which are sure.
     """
@@ -88,7 +88,7 @@ def claim(
                 _include(
                     extents, patch, HEIGHT, heights[row, column] - (0 if inside else rims_m[patch])
                 )
-            if near and inside and abs(heights[row, column]) > foot_m:
+            if near and (inside or sure[row, column]) and abs(heights[row, column]) > foot_m:
                 _include_point(extents, patch, points, heights, row, column)
 
 

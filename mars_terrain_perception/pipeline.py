@@ -49,12 +49,12 @@ class Pipeline:
         terrain, self.segmenter = settings.terrain, None
         self.backend = device.describe_kernels()
         if terrain.enabled:
-            own = max(threads // 2, 1) if settings.rocks.detector else threads  # they run together
+            own = (threads + 1) // 2 if settings.rocks.detector else threads  # they run together
             self.segmenter = TerrainSegmenter(terrain.model, own, device)
             self.backend += f"; networks on {self.segmenter.backend}"
         self.detector = None
         if terrain.enabled and settings.rocks.detector:
-            self.detector = RockDetector(settings.rocks.model, threads, device)
+            self.detector = RockDetector(settings.rocks.model, max(threads // 2, 1), device)
         self.classes = self.segmenter.classes if self.segmenter else []
         self.matcher = StereoMatcher(1, 0, settings.stereo, self.classes, threads, device)
         # One stage alone leaves a CPU's cores half idle.

@@ -105,8 +105,9 @@ def _measure_detections(
     extents, owners = patches.unmeasured(len(ranges_m)), cv2.dilate(masks, RIM)
     rims_m = len(RIM) // 2 * rig.width / masks.shape[1] * ranges_m / rig.focal_px
     patches.claim(masks, owners, limits_m, rims_m, foot_m, seen, extents)
-    # On a crater's wall the fitted ground passes over a rock's foot.
-    extents[:, 1, HEIGHT] -= np.minimum(extents[:, 0, HEIGHT] + foot_m + rims_m, 0)
+    # On a crater's wall the fitted ground passes over a rock's foot. A pit has no top above it.
+    lowest_m, top_m = extents[..., HEIGHT].T
+    top_m -= np.where(top_m > foot_m, np.minimum(lowest_m + foot_m + rims_m, 0), 0)
     return extents, owners
 
 

@@ -38,6 +38,7 @@ NEEDS = {
     "test_navigation_nodes.py": "rclpy",
     "test_replay_live.py": "rclpy",
     "test_rock_training.py": "lightning",
+    "test_text_model.py": "lightning",
     "test_text_training.py": "transformers",
     "test_terrain_model.py": "lightning",
     "test_training.py": "lightning",

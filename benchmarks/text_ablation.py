@@ -1,10 +1,9 @@
-"""MTSNet with each part left out, at equal budgets, beside a terrain model. It wants a GPU.
+"""MTSNet with each part left out, at equal budgets, beside a terrain model.
 
-python -m benchmarks.text_ablation AI4MARS OUT [TERRAIN_BUNDLE]
 An arm whose counts are in OUT is not trained again.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,6 @@ from offline_training.text_guided.counts import blank_when_absent, iou
 from offline_training.text_guided.recipe import Recipe
 from offline_training.text_guided.train import Job, train
 
-RECIPE = read_recipe(Recipe(), "text", "mtsnet", {})  # one epoch: validation picks nothing
 ARMS: dict[str, dict[str, object]] = {
     "full": {},
     "no-blank-pairs": {"blank_pairs": False},
@@ -28,21 +26,17 @@ ARMS: dict[str, dict[str, object]] = {
 COMMON = slice(3)  # soil, bedrock and sand: five test frames hold all the rock
 
 
-def save_counts(model: Path, data: Path, path: Path) -> None:
-    answerer, names = scoring.open_model(model), scoring.wordings(RECIPE)["names"]
-    splits = held_out_splits(data, RECIPE.size_px, RECIPE.validation_share)
+def save_counts(model: Path, recipe: Recipe, data: Path, path: Path) -> None:
+    """Each model is given the frames at its own size."""
+    answerer, names = scoring.open_model(model), scoring.wordings(recipe)["names"]
+    splits = held_out_splits(data, answerer.size_px, recipe.validation_share)
     counts = {split: scoring.tally(answerer, frames, names) for split, frames in splits.items()}
     np.savez(path, allow_pickle=False, **counts)
 
 
-def run_arm(name: str, data: Path, out: Path) -> None:
-    train(Job(read_recipe(Recipe(), "text", "mtsnet", ARMS[name]), [data], out / name))
-    save_counts(out / name, data, out / f"{name}.npz")
-
-
-def print_tables(names: list[str], data: Path, out: Path) -> None:
-    """Intervals resample stations, the same ones for every arm."""
-    for split, frames in held_out_splits(data, RECIPE.size_px, RECIPE.validation_share).items():
+def print_tables(names: list[str], recipe: Recipe, data: Path, out: Path) -> None:
+    """Intervals resample stations, the same ones for every arm. Gains are over the first."""
+    for split, frames in held_out_splits(data, recipe.size_px, recipe.validation_share).items():
         counts = np.array([np.load(out / f"{name}.npz")[split] for name in names])
         drawn = iou(resampled(counts, frames.stations))[..., COMMON].mean(-1)
         print(f"\n| {split} | {' | '.join(frames.classes)} | Mean of three | Gain | Blank |")
@@ -55,12 +49,23 @@ def print_tables(names: list[str], data: Path, out: Path) -> None:
             print(f"| {name} | {' | '.join(cells)} | {blank_when_absent(own):.1f}% |")
 
 
-if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
-    data, out, terrain, *_ = (*map(Path, sys.argv[1:]), SHIPPED_MODELS / "terrain")
-    for arm in ARMS:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, metavar="AI4MARS")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--recipe", default="mtsnet", help="of one epoch, so that none is picked")
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--terrain", type=Path, default=SHIPPED_MODELS / "terrain")
+    options = parser.parse_args()
+    data, out = options.data, options.out
+    recipe = read_recipe(Recipe(), "text", options.recipe, {})
+    for arm in options.arms:
         if not (out / f"{arm}.npz").exists():
-            run_arm(arm, data, out)
-    save_counts(terrain, data, out / "terrain.npz")
-    print_tables([*ARMS, "terrain"], data, out)
+            train(Job(read_recipe(Recipe(), "text", options.recipe, ARMS[arm]), [data], out / arm))
+            save_counts(out / arm, recipe, data, out / f"{arm}.npz")
+    save_counts(options.terrain, recipe, data, out / "terrain.npz")
+    print_tables([*options.arms, "terrain"], recipe, data, out)
+
+
+if __name__ == "__main__":
+    main()

@@ -20,16 +20,17 @@ from .overview import Route, draw_overview
 from .staging import write_image
 
 FORMAT_VERSION = 1
+BAND_PX = 1 << 16
 
 
 def write_result(
     result: Result, route: Route | None, settings: Settings, title: str, out: Path
 ) -> None:
     """Encoding lets go of the interpreter, so it goes on while the overview is drawn."""
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(2) as pool:
         written = [pool.submit(write, result, out) for write in (_write_images, _write_points)]
-        _write_reports(result, route, settings, out)
         write_image(out / "overview.png", draw_overview(result, route, settings.rover, title))
+        _write_reports(result, route, settings, out)
         for job in written:
             job.result()
 
@@ -64,13 +65,15 @@ def _write_reports(result: Result, route: Route | None, settings: Settings, out:
             "length_m": path.length_m,
         }
         write_json(out / "path.json", {**told, "poses": path.poses.tolist()})
-    shares = np.bincount(match.reason.ravel(), minlength=len(Reason)) / match.reason.size
     summary = {
         "package_version": __version__,
         **asdict(result.rig),
         "disparity_range": result.disparity_range,
         "density": match.density,
-        "reasons": {reason.name.lower(): shares[reason] for reason in Reason},
+        "reasons": {
+            reason.name.lower(): np.count_nonzero(match.reason == reason.value) / match.reason.size
+            for reason in Reason
+        },
         "row_offset_px": match.row_offset_px,
         "classes": result.classes,
         "prompts": [asdict(prompt) for prompt in result.prompts],
@@ -110,20 +113,22 @@ def _write_map(cost_map: CostMap, out: Path) -> None:
 
 
 def _write_points(result: Result, out: Path) -> None:
-    cloud = point_cloud(result, result.ground.map_from_camera if result.ground else None)
-    cloud = cloud[np.isfinite(cloud["z"])]
-    floats, octets = ("x", "y", "z"), ("red", "green", "blue", "label")
-    vertices = np.empty(len(cloud), [(n, "<f4") for n in floats] + [(n, "u1") for n in octets])
-    for name in (*floats, *octets):
-        vertices[name] = cloud[name if name in (*floats, "label") else "rgb"]
+    """In bands that stay in the cache. The label takes the colour's spare byte."""
+    assert result.disparity is not None
+    ahead, ground = result.disparity > np.float32(result.rig.offset_px), result.ground
     header = [
         "ply",
         "format binary_little_endian 1.0",
-        f"comment metres, in the {'map' if result.ground else 'left camera'} frame",
-        f"element vertex {len(vertices)}",
-        *(f"property float {name}" for name in floats),
-        *(f"property uchar {name}" for name in octets),
+        f"comment metres, in the {'map' if ground else 'left camera'} frame",
+        f"element vertex {np.count_nonzero(ahead)}",
+        *(f"property float {name}" for name in "xyz"),
+        *(f"property uchar {name}" for name in ("red", "green", "blue", "label")),
         "end_header\n",
     ]
+    step = max(BAND_PX // result.rig.width, 1)
     with (out / "points.ply").open("wb") as file:
-        file.writelines(["\n".join(header).encode(), vertices.data])
+        file.write("\n".join(header).encode())
+        for rows in (slice(top, top + step) for top in range(0, len(ahead), step)):
+            band = point_cloud(result, ground.map_from_camera if ground else None, rows)
+            band["rgb"] |= band["label"] << 24
+            file.write(band.view("V16, V4")["f0"][ahead[rows]].data)

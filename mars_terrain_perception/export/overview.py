@@ -1,160 +1,120 @@
 """One figure of a result: classes, rocks, depth and the cost map."""
 
-import warnings
-from typing import Any
+import math
 
 import cv2
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm, Normalize, to_rgb
-from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Patch
 
-from ..palette import CLASS_COLOURS, LETHAL_COLOUR, LOW_ROCK_COLOUR, UNKNOWN_COLOUR, rock_colour
-from ..results import LETHAL, MAX_GRADED_COST, NO_LABEL, UNKNOWN, Array, Path, Result
+from .. import palette
+from ..palette import LETHAL_COLOUR, LOW_ROCK_COLOUR, UNKNOWN_COLOUR, bgr
+from ..results import MAX_GRADED_COST, UNKNOWN, Array, CostMap, Path, Result
 from ..settings import RoverSettings
+from .sheet import PANEL_PX, Sheet
 
-PATH_COLOUR = "#ff7bf5"
-PICTURE_PX = 900
+PATH_COLOUR = bgr("#ff7bf5")
 MAX_CAPTIONS = 14
 CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-
+ROUND_M = [first * 10.0**power for power in range(-2, 5) for first in (1, 2, 5)]
 
 Route = tuple[tuple[float, float], Path]  # a goal, and the path towards it
 
 
 def draw_overview(result: Result, route: Route | None, rover: RoverSettings, title: str) -> Array:
     """A BGR image."""
-    figure = Figure(figsize=(13, 10.4), dpi=140)
-    canvas: Any = FigureCanvasAgg(figure)
-    title = title.encode(errors="replace").decode()  # a file's name need not be UTF-8
-    figure.text(0.5, 0.982, title, ha="center", va="center", size=12, parse_math=False)
-    panels = [figure.add_axes((x, y, 0.41, 0.395)) for y in (0.545, 0.06) for x in (0.012, 0.53)]
-    grey = _shrunk(result.left, cv2.INTER_AREA)
-    # Mars frames are often dim. The stretch is for the picture alone.
-    grey = np.dstack([grey / max(np.percentile(grey, 99.8), 1)] * 3).clip(0, 1).astype(np.float32)
-    _draw_classes(panels[0], result, grey)
-    _draw_rocks(panels[1], result, grey, rover)
-    _draw_depth(panels[2], result, grey)
-    _draw_map(panels[3], result, route, rover)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the font has no Chinese, for one
-        canvas.draw()
-    return cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
-
-
-def _shrunk(image: Array, interpolation: int = cv2.INTER_NEAREST) -> Array:
-    scale = min(PICTURE_PX / max(image.shape), 1)
-    size = [max(round(side * scale), 1) for side in image.shape[::-1]]
-    return cv2.resize(image, size, interpolation=interpolation)
-
-
-def _show(axes: Any, title: str, picture: Array, result: Result) -> None:
-    extent = (-0.5, result.rig.width - 0.5, result.rig.height - 0.5, -0.5)
-    axes.imshow((picture * 255).astype(np.uint8), extent=extent, interpolation="bilinear")
-    axes.set_title(title, loc="left", size=11)
-    axes.set_axis_off()
-
-
-def _legend(axes: Any, entries: dict[str, Any], below: float = 0.0) -> None:
-    patches = [
-        Patch(facecolor=colour, edgecolor="0.4", label=name) for name, colour in entries.items()
-    ]
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -below), "ncols": min(len(patches), 6)}
-    for text in axes.legend(handles=patches, frameon=False, fontsize=9, **place).get_texts():
-        text.set_parse_math(False)
-
-
-def _colour_bar(axes: Any, colours: ScalarMappable, label: str) -> Any:
-    return axes.figure.colorbar(colours, cax=axes.inset_axes((1.015, 0, 0.025, 1)), label=label)
-
-
-def _draw_classes(axes: Any, result: Result, grey: Array) -> None:
     assert result.labels is not None
-    palette = np.array(
-        [to_rgb(CLASS_COLOURS[i % len(CLASS_COLOURS)]) for i in range(256)], np.float32
-    )
-    palette[NO_LABEL] = 0
-    _show(axes, "(a) Terrain classes", 0.62 * grey + 0.38 * palette[_shrunk(result.labels)], result)
-    _legend(
-        axes,
-        dict(zip(result.classes, map(tuple, palette), strict=False)) or {"geometry only": "0.5"},
-    )
+    assert result.cost_map
+    sheet, (height, width) = Sheet(title), result.left.shape
+    scale = min(PANEL_PX[0] / width, PANEL_PX[1] / height)
+    size = max(round(scale * width), 1), max(round(scale * height), 1)
+    plain = palette.backdrop(result.left, size)
+
+    sheet.panel("(a) Terrain classes", palette.tinted(plain, result.labels, 0.38))
+    classes = dict(zip(result.classes, map(tuple, palette.BY_CLASS.tolist()), strict=False))
+    sheet.legend(classes or {"geometry only": (128, 128, 128)})
+    _draw_rocks(sheet, result, plain, rover)
+    _draw_depth(sheet, result, plain)
+    _draw_map(sheet, result.cost_map, route, rover)
+    return sheet.picture()
 
 
-def _draw_rocks(axes: Any, result: Result, grey: Array, rover: RoverSettings) -> None:
-    rocks = result.rocks or []
+def _draw_rocks(sheet: Sheet, result: Result, plain: Array, rover: RoverSettings) -> None:
+    rocks, picture = result.rocks or [], plain.copy()
+    if result.rock_samples is not None:
+        ids = palette.sampled(result.rock_samples, plain)
+        colours = [bgr(palette.rock_colour(rock.height_m, rover.max_step_m)) for rock in rocks]
+        on = np.nonzero(ids)
+        tint = np.where(ids[on] != cv2.erode(ids, CROSS)[on], 1, 0.2)[:, None]  # outlines each
+        picture[on] = (1 - tint) * plain[on] + tint * np.reshape(colours, (-1, 3))[ids[on] - 1]
     title = f"(b) Rocks within {result.trusted_range_m:.0f} m ({len(rocks)}): width by height"
-    assert result.rock_mask is not None
-    ids = _shrunk(result.rock_mask)
-    colours = [rock_colour(rock.height_m, rover.max_step_m) for rock in rocks]
-    tint = np.where(ids != cv2.erode(ids, CROSS), 1, 0.2) * (ids > 0)  # a line around each
-    palette = np.array([to_rgb(colour) for colour in ("black", *colours)], np.float32)
-    _show(axes, title, grey + tint[..., None] * (palette[ids] - grey), result)
+    sheet.panel(title, picture)
+
     captions: list[tuple[float, float]] = []
-    width, height = result.rig.width, result.rig.height
+    scale = plain.shape[1] / result.rig.width
     for rock in sorted(rocks, key=lambda rock: -rock.box_px[2] * rock.box_px[3]):
-        left, top, across, _ = rock.box_px
-        x, y = np.clip(left + across / 2, 0.07 * width, 0.93 * width), top - 0.005 * height
-        clear = all(abs(x - u) > 0.14 * width or abs(y - v) > 0.04 * height for u, v in captions)
+        left, top, across, _ = (scale * side for side in rock.box_px)
+        x, y = max(min(left + across / 2, plain.shape[1] - 50), 50), max(top - 3, 16)
+        clear = all(abs(x - u) > 102 or abs(y - v) > 20 for u, v in captions)
         if clear and len(captions) < MAX_CAPTIONS:
             captions.append((x, y))
-            size = f"{rock.width_m:.2f} \N{MULTIPLICATION SIGN} {rock.height_m:.2f} m"
-            backing = {"fc": "black", "alpha": 0.6, "pad": 0.8, "lw": 0}
-            axes.text(x, y, size, ha="center", va="bottom", size=7, color="white", bbox=backing)
+            sheet.tag(x, y, f"{rock.width_m:.2f} \N{MULTIPLICATION SIGN} {rock.height_m:.2f} m")
     limit = f"{rover.max_step_m:g} m"
-    _legend(axes, {f"{limit} or taller": LETHAL_COLOUR, f"under {limit}": LOW_ROCK_COLOUR})
+    sheet.legend({f"{limit} or taller": bgr(LETHAL_COLOUR), f"under {limit}": bgr(LOW_ROCK_COLOUR)})
 
 
-def _draw_depth(axes: Any, result: Result, grey: Array) -> None:
+def _draw_depth(sheet: Sheet, result: Result, plain: Array) -> None:
     assert result.match
-    depth_m = result.rig.depth_m(_shrunk(result.match.disparity))
-    known = np.isfinite(depth_m)
-    near_m, far_m = np.percentile(depth_m[known], (0.5, 97)) if known.any() else (1, 10)
-    scale = LogNorm(near_m, np.clip(far_m, 2 * near_m, 25 * near_m))
-    colours = ScalarMappable(scale, "turbo_r")
-    picture = colours.to_rgba(np.where(known, depth_m, near_m))[..., :3] * (0.6 + 0.4 * grey)
-    title = f"(c) Depth: {result.match.density:.0%} of pixels matched"
-    _show(axes, title, np.where(known[..., None], picture, 0.5 * grey), result)
-    bar = _colour_bar(axes, colours, "depth (m)")
-    ticks = [m * 10.0**e for e in range(-2, 4) for m in (1, 2, 3, 5)]
-    ticks = [tick for tick in ticks if scale.vmin <= tick <= scale.vmax]  # type: ignore[operator]
-    bar.set_ticks(ticks, labels=[f"{tick:g}" for tick in ticks])
-    bar.minorticks_off()
-    _legend(axes, {"no match": "0.3"})
+    depth_m = result.rig.depth_m(palette.sampled(result.match.disparity, plain))
+    picture, near_m, far_m = palette.shaded_by_depth(plain, depth_m)
+    sheet.panel(f"(c) Depth: {result.match.density:.0%} of pixels matched", picture)
+    ticks = {
+        f"{tick:g} m": math.log(tick / near_m, far_m / near_m)
+        for tick in (*ROUND_M, *(3 * power for power in ROUND_M[::3]))
+        if near_m <= tick <= far_m
+    }
+    sheet.scale(palette.BY_DEPTH, ticks)
+    sheet.legend({"no match": (77, 77, 77)})
 
 
-def _draw_map(axes: Any, result: Result, route: Route | None, rover: RoverSettings) -> None:
-    assert result.cost_map
-    cost, grid = result.cost_map.cost, result.cost_map.grid
-    colours = ScalarMappable(Normalize(0, MAX_GRADED_COST), colormaps["viridis"])
-    palette = colours.to_rgba(np.arange(256))[:, :3]
-    palette[LETHAL], palette[UNKNOWN] = to_rgb(LETHAL_COLOUR), to_rgb(UNKNOWN_COLOUR)
-    edges = (grid.corner_m[0], -grid.corner_m[0])
-    axes.imshow(palette[cost.T], origin="lower", extent=edges * 2, interpolation="nearest")
-    x, y = np.vstack([grid.centres_m(np.argwhere(cost != UNKNOWN)), (0, 0)]).T
-    half_m = max(np.ptp(x), np.ptp(y) / 1.3, 2) * 0.54
-    middle_x, middle_y = (x.min() + x.max()) / 2, (y.min() + y.max()) / 2
-    axes.set(
-        xlim=(middle_y + 1.3 * half_m, middle_y - 1.3 * half_m),
-        ylim=(middle_x - half_m, middle_x + half_m),
-        ylabel="ahead (m)",
-        facecolor=UNKNOWN_COLOUR,
-    )
-    axes.set_xlabel("left (m)", loc="right")
-    axes.plot(0, 0, "k^")
-    entries = {"lethal": LETHAL_COLOUR, "unknown": UNKNOWN_COLOUR}
+def _draw_map(sheet: Sheet, cost_map: CostMap, route: Route | None, rover: RoverSettings) -> None:
+    """Around the known cells and the camera, with x up and y to the left."""
+    cost, grid = cost_map.cost, cost_map.grid
+    shown = np.vstack([grid.centres_m(np.argwhere(cost != UNKNOWN)), (0, 0)])
+    low, high = shown.min(axis=0), shown.max(axis=0)
+    px_per_m = 0.92 * float((PANEL_PX[::-1] / (high - low).clip(2)).min())
+    origin = np.divide(PANEL_PX, 2) + px_per_m * (low + high)[::-1] / 2
+
+    def pixels(points_m: Array) -> Array:
+        return origin - px_per_m * points_m[..., 1::-1]
+
+    (x, y), side = pixels(grid.centres_m(np.zeros(2))), px_per_m * grid.cell_m
+    matrix = np.array([[0, -side, x], [-side, 0, y]])
+    cells = cv2.warpAffine(cost, matrix, PANEL_PX, None, cv2.INTER_NEAREST, 0, (UNKNOWN,))
+    picture = palette.coloured(cells, palette.BY_COST)
+    entries = {"lethal": bgr(LETHAL_COLOUR), "unknown": bgr(UNKNOWN_COLOUR)}
     if route:
-        (ahead_m, left_m), path = route
-        axes.plot(path.poses[:, 1], path.poses[:, 0], color=PATH_COLOUR, lw=2.2)
-        axes.plot(left_m, ahead_m, "*", color=PATH_COLOUR, mec="black", ms=14)
-        for x_m, y_m, _ in path.poses[-1:]:
-            axes.add_artist(Circle((y_m, x_m), rover.radius_m, fill=False, ec=PATH_COLOUR))
-        axes.text(0.01, 0.99, path.message, transform=axes.transAxes, va="top", size=8)
+        goal, *poses = pixels(np.vstack([route[0], route[1].poses[:, :2]]).clip(-1e4, 1e4)).round()
+        cv2.polylines(picture, [np.array(poses, np.int32)], False, PATH_COLOUR, 3, cv2.LINE_AA)
+        for end in poses[-1:]:
+            radius = round(px_per_m * rover.radius_m)
+            cv2.circle(picture, end.astype(int), radius, PATH_COLOUR, 1, cv2.LINE_AA)
+        for colour, thickness in (((0, 0, 0), 5), (PATH_COLOUR, 2)):
+            cv2.drawMarker(picture, goal.astype(int), colour, cv2.MARKER_STAR, 18, thickness)
         entries["path"] = PATH_COLOUR
+    cv2.fillConvexPoly(picture, np.add(origin, [(0, -7), (-6, 5), (6, 5)]).astype(np.int32), (0,))
+
     limits = f"steps to {rover.max_step_m:g} m, slopes to {rover.max_slope_deg:g}\N{DEGREE SIGN}"
-    axes.set_title(f"(d) Traverse cost: {limits}", loc="left", size=11)
-    _colour_bar(axes, colours, "cost")
-    _legend(axes, entries, 0.05)
+    sheet.panel(f"(d) Traverse cost: {limits}", picture)
+    if route:
+        sheet.text(6, 4, route[1].message, "la", 14)
+    sheet.axes(*(_ticks(*axis, px_per_m) for axis in zip(origin, PANEL_PX, strict=True)))
+    sheet.text(PANEL_PX[0], PANEL_PX[1] + 34, "metres ahead, and to the left", "ra")
+    ticks = {str(tick): tick / MAX_GRADED_COST for tick in range(0, MAX_GRADED_COST, 20)}
+    sheet.scale(palette.BY_COST[: MAX_GRADED_COST + 1], ticks)
+    sheet.legend(entries, 34)
+
+
+def _ticks(origin_px: float, length_px: int, px_per_m: float) -> dict[str, float]:
+    step_m = next(step for step in ROUND_M if step * px_per_m > 50)
+    first, last = ((origin_px - end) / px_per_m / step_m for end in (length_px, 0))
+    steps = range(math.ceil(first), math.floor(last) + 1)
+    return {f"{n * step_m:g}": origin_px - n * step_m * px_per_m for n in steps}

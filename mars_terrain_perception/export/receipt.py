@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from .. import __version__
 from ..camera.frame import StereoFrame
 from ..settings import Settings
@@ -27,7 +29,7 @@ def fingerprint(frame: StereoFrame, run: str) -> str:
     layouts = [(image.shape, image.dtype.str) for image in (frame.left, frame.right)]
     digest = hashlib.sha256(repr((run, layouts, frame.cameras, frame.rectified, frame.up)).encode())
     for image in (frame.left, frame.right):
-        digest.update(image.tobytes())
+        digest.update(np.ascontiguousarray(image).data)
     return digest.hexdigest()
 
 

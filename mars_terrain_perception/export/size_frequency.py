@@ -18,8 +18,8 @@ ROCK_COLOUR = "#d55e00"
 def draw_size_frequency(
     diameter_m: Array, cover: Array, settings: RockSettings, title: str, path: Path
 ) -> None:
-    figure = Figure(figsize=(7.5, 6), dpi=140, layout="constrained")
-    axes = figure.add_subplot()
+    figure = Figure(figsize=(7.5, 6), dpi=140)
+    axes = figure.add_axes((0.115, 0.085, 0.865, 0.865))
     least_m, most_m = 0.04, max(4, 1.3 * diameter_m.max(initial=0))
     along_m = np.geomspace(least_m, most_m, 200)
     for total in MODEL_COVERS:

@@ -37,4 +37,4 @@ def staged(out: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
 def write_image(path: Path, image: Array) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].data)

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from matplotlib import colormaps
 
 from ..messages.outputs import Published
 from ..messages.overlay import overlay_jpeg
-from ..palette import LETHAL_COLOUR, UNKNOWN_COLOUR, rgb
-from ..results import LETHAL, MAX_GRADED_COST, UNKNOWN, Array, CostMap, Result
+from ..palette import BY_COST, backdrop, sampled, shaded_by_depth
+from ..results import UNKNOWN, CostMap, Result
 
 SIDE_PX, QUALITY = 480, 80
 
@@ -33,27 +32,22 @@ def draw(frame: Published, number: int, at_s: float) -> Pictures:
     width_px = max(SIDE_PX * result.rig.width // max(result.left.shape), 1)
     view = overlay_jpeg(result, frame.rover.max_step_m, width_px, QUALITY).tobytes()
     rocks = "" if result.rocks is None else f", and {len(result.rocks)} rocks"
-    panels = Picture(f"Classes{rocks}", "jpeg", view), _depth(result), _map(frame, result.cost_map)
+    panels = (
+        Picture(f"Classes{rocks}", "jpeg", view),
+        _depth(result, width_px),
+        _map(frame, result.cost_map),
+    )
     return Pictures(number, at_s, panels)
 
 
-def _colours(name: str, count: int) -> Array:
-    """BGR, from the start of a colour map to its end."""
-    return colormaps[name](np.linspace(0, 1, count), bytes=True)[:, 2::-1]
-
-
-def _depth(result: Result) -> Picture:
+def _depth(result: Result, width_px: int) -> Picture:
     assert result.match
-    step = -(-max(result.left.shape) // SIDE_PX)
-    depth_m = result.rig.depth_m(result.match.disparity[::step, ::step])
-    known = np.isfinite(depth_m)
-    if not known.any():
+    if not result.match.density:
         return Picture("No depth")
-    near_m, far_m = np.percentile(depth_m[known], (0.5, 97))
-    far_m = np.clip(far_m, 2 * near_m, 25 * near_m)
-    shade = np.log(np.where(known, depth_m, near_m) / near_m) / np.log(far_m / near_m)
-    picture = _colours("turbo_r", 256)[(255 * shade.clip(0, 1)).astype(int)]
-    picture[~known] = 50
+    size = width_px, max(width_px * result.rig.height // result.rig.width, 1)
+    plain = backdrop(result.left, size)
+    depth_m = result.rig.depth_m(sampled(result.match.disparity, plain))
+    picture, near_m, far_m = shaded_by_depth(plain, depth_m)
     caption = (
         f"Depth, {near_m:.1f} m (red) to {far_m:.1f} m (blue); {result.match.density:.0%} matched"
     )
@@ -71,10 +65,7 @@ def _map(frame: Published, cost_map: CostMap | None) -> Picture:
     side = min(int(np.ptp(cells, axis=0).max()) + 16, grid.cells)
     first = ((cells.min(axis=0) + cells.max(axis=0) - side) // 2).clip(0, grid.cells - side)
     shown = cost[first[0] :, first[1] :][:side, :side].T[::-1, ::-1]
-    palette = np.zeros((256, 3), np.uint8)
-    palette[: MAX_GRADED_COST + 1] = _colours("viridis", MAX_GRADED_COST + 1)
-    palette[LETHAL], palette[UNKNOWN] = rgb(LETHAL_COLOUR)[::-1], rgb(UNKNOWN_COLOUR)[::-1]
-    picture = cv2.resize(palette[shown], (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_NEAREST)
+    picture = cv2.resize(BY_COST[shown], (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_NEAREST)
     camera = ((side - (middle - first)) * SIDE_PX // side).tolist()
     for radius, grey in ((7, 0), (4, 255)):
         cv2.circle(picture, camera, radius, (grey,) * 3, cv2.FILLED, cv2.LINE_AA)

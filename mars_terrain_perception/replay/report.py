@@ -132,7 +132,8 @@ def _set_up(summary: dict[str, Any]) -> list[tuple[str, object]]:
 
 
 def _chart(timeline: Timeline) -> Picture:
-    figure = Figure(figsize=(12, 4.6), dpi=120, layout="constrained")
+    figure = Figure(figsize=(12, 4.6), dpi=120)
+    figure.subplots_adjust(0.055, 0.1, 0.99, 0.98)
     density, time, drops = figure.subplots(3, sharex=True)
     times_s, sums = (np.arange(SPANS) + 0.5) * timeline.span_s, timeline.sums
     some, lost = sums["frames"] > 0, sums["dropped"] > 0

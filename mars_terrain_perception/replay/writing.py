@@ -1,7 +1,9 @@
 """Writing a rosbag2, and knowing one that was written here."""
 
 import contextlib
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,15 @@ from .reading import METADATA, read_metadata
 from .types import build, serialise, typestore
 
 
+MAX_QUEUED = 16  # messages: more than a frame's
+
+
 class BagWriter:
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
+    """It compresses on another thread, so what it is given must not be changed afterwards."""
+
+    def __init__(self, writer: Writer, thread: ThreadPoolExecutor) -> None:
+        self._writer, self._thread = writer, thread
+        self._queued: deque[Future[None]] = deque()
         self._links: dict[str, ros.Connection] = {}
 
     def write(
@@ -25,6 +33,15 @@ class BagWriter:
         self.copy(topic, build(kind, fields), time_ns, latched)
 
     def copy(self, topic: str, message: Any, time_ns: int, latched: bool = False) -> None:
+        self._queued.append(self._thread.submit(self._store, topic, message, time_ns, latched))
+        self.flush(MAX_QUEUED)
+
+    def flush(self, left: int = 0) -> None:
+        """Raises what went wrong in writing."""
+        while len(self._queued) > left:
+            self._queued.popleft().result()
+
+    def _store(self, topic: str, message: Any, time_ns: int, latched: bool) -> None:
         if topic not in self._links:
             self._links[topic] = self._writer.add_connection(
                 topic,
@@ -57,8 +74,9 @@ def write_bag(folder: Path, command: str) -> Iterator[BagWriter]:
     writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     writer.set_custom_data("written_by", f"mars-perception {command}")
-    with writer:
-        yield BagWriter(writer)
+    with writer, ThreadPoolExecutor(1) as thread:
+        yield (bag := BagWriter(writer, thread))
+        bag.flush()
 
 
 def check_replaceable(folder: Path, command: str) -> None:

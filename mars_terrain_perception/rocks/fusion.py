@@ -37,7 +37,7 @@ def find_rocks(
     step = 2 if rig.focal_px / surface.stride > FINEST_FOCAL_PX else 1
     stride = step * surface.stride
     _, heights, sure = seen = tuple(
-        to_host(array[::step, ::step]) for array in (surface.points, surface.height_m, surface.sure)
+        _sampled(array, step) for array in (surface.points, surface.height_m, surface.sure)
     )
     foot_m = min(FOOT_M, settings.min_height_m / 2)
     raised = sure & (heights > foot_m)
@@ -52,7 +52,7 @@ def find_rocks(
     first, ids, rest = len(extents), masks.astype(np.int32), raised & (owners == 0)
     most = int(np.count_nonzero(rest)) // patches.MIN_POINTS
     extents, touched = np.vstack([extents, patches.unmeasured(most)]), np.zeros(first + most, int)
-    sampled = to_host(disparity[::stride, ::stride])
+    sampled = _sampled(disparity, stride)
     tolerance_px = SAME_ROCK_PX * max(stride / 2, 1)
     count = patches.connect(ids, rest, sampled, tolerance_px, seen, extents, first, owners, touched)
     patches.find_shoulders(owners, heights, sampled, tolerance_px, extents[:, 1, HEIGHT], touched)
@@ -62,6 +62,11 @@ def find_rocks(
     whole = np.bincount(places, minlength=1)[places] > 1  # of several patches, with rims between
     ids = np.where(ids, ids, (whole * np.arange(count, dtype=np.int32)).take(owners))
     return _rocks(extents[listed], scores[listed], stride), places.take(ids)
+
+
+def _sampled(array: Held, step: int) -> Array:
+    """Contiguous for every rig: another layout would have the kernels compiled again."""
+    return np.ascontiguousarray(to_host(array[::step, ::step]))
 
 
 def _join(

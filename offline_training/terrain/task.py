@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mars_terrain_perception.export.staging import write_image
-from mars_terrain_perception.palette import CLASS_COLOURS, rgb
+from mars_terrain_perception.palette import BY_CLASS
 from mars_terrain_perception.results import NO_LABEL, Array
 
 from ..common.evaluation import confusions, mean_iou
@@ -133,7 +133,7 @@ class TerrainTask:
 
 def contact_sheet(images: Array, *labellings: Array) -> Array:
     """BGR: a row of the images, and under it a row for each labelling."""
-    palette = np.array([rgb(CLASS_COLOURS[i % len(CLASS_COLOURS)])[::-1] for i in range(256)])
+    palette = BY_CLASS.copy()
     palette[NO_LABEL] = 0
     grey = (images / images.max((1, 2), keepdims=True).clip(1) * 255)[..., None].repeat(3, -1)
     rows = [grey, *(0.6 * grey + 0.4 * palette[labels] for labels in labellings)]

@@ -76,6 +76,12 @@ def test_drifted_rows_a_dark_eye_and_negative_disparities_match_alike():
     assert np.nanmedian(np.abs(match.disparity - truth)) < 0.2
 
 
+def test_chance_patches_that_prop_each_other_up_go_alike():
+    noise = np.random.default_rng(5).integers(1, 255, (2, 50, 110), np.uint8)
+    match = match_on_both([cv2.GaussianBlur(eye, (0, 0), 1.5) for eye in noise], 24, speckle_px=10)
+    assert match.density < 0.15  # judged only once, 0.24 stay
+
+
 def test_a_tile_with_the_most_candidates_matches_alike():
     match = match_on_both(plane(9, 55, 19)[:2], 252, full_search=True, speckle_px=0)
     assert np.nanmedian(match.disparity) == pytest.approx(9, abs=0.1)

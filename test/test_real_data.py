@@ -1,11 +1,13 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from support.maps import cells
 
 from benchmarks import accuracy, data
 from mars_terrain_perception import Pipeline, StereoMatcher, load_settings, read_pair
+from mars_terrain_perception.kernels.cpu import CpuKernels
 from mars_terrain_perception.results import LETHAL, UNKNOWN
 
 pytestmark = pytest.mark.data
@@ -75,6 +77,17 @@ def test_perseverance_s_own_hardware_is_no_obstacle(sol, nearest_m):
     # Within range, repeating parts of the hardware can leave a stray match outside the body.
     assert (cells(result, 0, 0, 2.5) == LETHAL).sum() <= (3 if nearest_m else 0)
     assert max(rock.height_m for rock in result.rocks) < 0.4
+
+
+def test_the_repeated_letters_on_the_arm_do_not_match_each_other(monkeypatch):
+    """With OpenCV 4's resampling, in steps of 1/32 px, one E fits the next."""
+
+    def remap(_, grey, warp):
+        return cv2.remap(grey, *cv2.convertMaps(warp.copy(), None, cv2.CV_16SC2), cv2.INTER_LINEAR)
+
+    monkeypatch.setattr(CpuKernels, "remap", remap)
+    result = Pipeline().process(read_pair(*data.navcam_paths()["0709"]), ["disparity"])
+    assert np.isnan(result.disparity[data.hardware_mask("0709", result.left)]).all()
 
 
 def test_the_sky_is_not_called_terrain():

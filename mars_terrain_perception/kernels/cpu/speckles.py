@@ -19,38 +19,50 @@ def _erase(level: Level, runs: Array, run: int) -> None:
 
 
 @helper
+def _erase_light(level: Level, tuning: Tuning, runs: Array, count: int) -> bool:
+    """Those patches that weigh too little for what lies beside them. Returns whether any did."""
+    doubt, erased = BEYOND_DOUBT * tuning.speckle_px, False
+    for run in range(count):
+        region = runs[run, REGION]
+        if run == region:
+            runs[run, PROBES] = runs[run, LOST] = 0
+        if tuning.speckle_px <= runs[region, AREA] < doubt:
+            for column in (runs[region, LEFT] - PROBE_PX, runs[region, RIGHT] - 1 + PROBE_PX):
+                if PAD_X <= column < PAD_X + level.width:
+                    runs[region, PROBES] += 1
+                    runs[region, LOST] += level.disparity[runs[run, ROW], column] == NO_DISPARITY
+    least = tuning.speckle_px * TYPICAL_WEIGHT
+    for run in range(count):
+        region = runs[run, REGION]
+        if tuning.speckle_px <= runs[region, AREA] < doubt:
+            lost = 16 * runs[region, LOST] // max(runs[region, PROBES], 1)
+            if runs[region, WEIGHT] * 16**4 < least * (16**4 // 2 + tuning.island_factor * lost**4):
+                _erase(level, runs, run)
+                erased = True
+    return erased
+
+
+@helper
 def remove_speckles(level: Level, tuning: Tuning, runs: Array, starts: Array) -> None:
     """A patch weighs its area times its evidence.
 
     A real object stands before ground that matched too. A chance fit on something out of
-    range is an island, and must weigh more to stay.
+    range is an island, and must weigh more to stay. Other chance fits may lie beside it, so it
+    is judged again once they have gone.
     """
-    disparity = level.disparity
-    count = find_regions(disparity, level.height, level.width, SAME_PATCH, runs, starts)
-    min_area, factor = tuning.speckle_px, tuning.island_factor
-    least, beyond_doubt = min_area * TYPICAL_WEIGHT, BEYOND_DOUBT * min_area
+    count = find_regions(level.disparity, level.height, level.width, SAME_PATCH, runs, starts)
     for run in range(count):
-        region = runs[run, REGION]
+        region, row = runs[run, REGION], runs[run, ROW]
         if run == region:
-            runs[run, WEIGHT] = runs[run, PROBES] = runs[run, LOST] = 0
+            runs[run, WEIGHT] = 0
             runs[run, LEFT], runs[run, RIGHT] = runs[run, START], runs[run, STOP]
         runs[region, LEFT] = min(runs[region, LEFT], runs[run, START])
         runs[region, RIGHT] = max(runs[region, RIGHT], runs[run, STOP])
-        if runs[region, AREA] < min_area:
+        if runs[region, AREA] < tuning.speckle_px:
             _erase(level, runs, run)
-    for run in range(count):
-        region, row = runs[run, REGION], runs[run, ROW]
-        if min_area <= runs[region, AREA] < beyond_doubt:
+        elif runs[region, AREA] < BEYOND_DOUBT * tuning.speckle_px:
             for column in range(runs[run, START], runs[run, STOP]):
                 sharp = level.features[0, row, SUPPORT, column] < COARSER
                 runs[region, WEIGHT] += level.confidence[row, column] - sharp * SHARP_CHANCE
-            for column in (runs[region, LEFT] - PROBE_PX, runs[region, RIGHT] - 1 + PROBE_PX):
-                if PAD_X <= column < PAD_X + level.width:
-                    runs[region, PROBES] += 1
-                    runs[region, LOST] += disparity[row, column] == NO_DISPARITY
-    for run in range(count):
-        region = runs[run, REGION]
-        if min_area <= runs[region, AREA] < beyond_doubt:
-            lost = 16 * runs[region, LOST] // max(runs[region, PROBES], 1)
-            if runs[region, WEIGHT] * 16**4 < least * (16**4 // 2 + factor * lost**4):
-                _erase(level, runs, run)
+    if _erase_light(level, tuning, runs, count):
+        _erase_light(level, tuning, runs, count)

@@ -41,20 +41,11 @@ TILES_PER_MULTIPROCESSOR = 4  # in a batch: enough to fill the GPU, in up to 5 M
 SCOUTS = 2 * BLOCKS**2
 
 
-def padded(extent: Extent, value: int, dtype: Any, device: torch.device, layers: int = 1) -> Any:
+def _padded(extent: Extent, value: int, dtype: Any, device: torch.device, layers: int = 1) -> Any:
     """A view that starts at the first layer's pixel (0, 0). Each layer has padding all round."""
     return torch.full((layers, *extent.padded), value, dtype=dtype, device=device)[
         :, PAD_Y:, PAD_X:
     ]
-
-
-def region_fields(extent: Extent, device: torch.device) -> Fields:
-    """What `find_regions` needs beside the disparity, for a level of up to this size."""
-    rows = extent.height * extent.width
-    return {
-        "runs": torch.empty((rows, COLUMNS), dtype=torch.int32, device=device),
-        "row_counts": torch.empty((extent.height, 2), dtype=torch.int32, device=device),
-    }
 
 
 def _tiles(extent: Extent) -> int:
@@ -73,14 +64,16 @@ def _level_fields(extent: Extent, tuning: Tuning, device: torch.device) -> Field
         "BINS": max(triton.next_power_of_2(span), 512),
         "tolerance": SAME_PATCH,
         "enough": BEYOND_DOUBT * tuning.speckle_px,
-        "images": padded(extent, 0, torch.uint8, device, 4),
-        "means": padded(extent, 0, torch.int16, device, 2),
-        "features": padded(extent, UNSEEN << TAG, torch.int64, device, 2),
+        "images": _padded(extent, 0, torch.uint8, device, 4),
+        "means": _padded(extent, 0, torch.int16, device, 2),
+        "features": _padded(extent, UNSEEN << TAG, torch.int64, device, 2),
         "row_offset": torch.zeros(1, dtype=torch.int32, device=device),
-        **{n: padded(extent, NO_DISPARITY, torch.int16, device) for n in ("disparity", "heritage")},
-        **{n: padded(extent, -1, torch.int32, device) for n in ("claims", "run_of")},
         **{
-            name: padded(extent, 0, torch.uint8, device)
+            n: _padded(extent, NO_DISPARITY, torch.int16, device) for n in ("disparity", "heritage")
+        },
+        **{n: _padded(extent, -1, torch.int32, device) for n in ("claims", "run_of")},
+        **{
+            name: _padded(extent, 0, torch.uint8, device)
             for name in ("cost", "evidence", "confidence", "reason")
         },
     }
@@ -111,7 +104,8 @@ class Schedule:
         self._outputs = zeros(torch.float32, *shape), *zeros(torch.uint8, 2, *shape)
         self._row_offset = finest["row_offset"]
         shared = {
-            **region_fields(extents[0], device),
+            "runs": zeros(torch.int32, shape[0] * shape[1], COLUMNS),
+            "row_counts": zeros(torch.int32, shape[0], 2),
             **dict(
                 zip(("disparity_px", "confidence_out", "reason_out"), self._outputs, strict=True)
             ),
@@ -181,7 +175,11 @@ class Schedule:
             case Step.VALIDATE:
                 return [over_pixels(claim_right_pixels, level), over_pixels(validate, level)]
             case Step.SPECKLES:
-                judging = over_pixels(weigh_patches, level), over_pixels(erase_patches, level)
+                judging = [
+                    over_pixels(kernel, level | {"again": again})
+                    for again in (0, 1)
+                    for kernel in (weigh_patches, erase_patches)
+                ]
                 return [*find_regions(level), *judging]
             case Step.FINISH:
                 return [over_pixels(finish, level)]

@@ -11,31 +11,41 @@ from .regions import LEFT, LOST, PROBES, RIGHT, WEIGHT, region_of
 
 @inline
 def _probe(
-    runs: Pointer, row: Pointer, x: Lanes, wanted: Lanes, width: int, speckle_px: int
-) -> tuple[Lanes, Lanes]:
-    """Whether column x is in the image, and whether it then lacks a match."""
+    runs: Pointer, run_of: Pointer, disparity: Pointer, x: Lanes, wanted: Lanes,
+    width: int, speckle_px: int, again: int,
+) -> tuple[Lanes, Lanes]:  # fmt: skip
+    """Whether column x is in the image, and whether it then lacks a match.
+
+    `again` counts only what has changed: the matches that the first judging erased.
+    """
     made = wanted & (x >= 0) & (x < width)
-    _, area = region_of(runs, tl.load(row + x, made, -1))
-    return made.to(tl.int32), (made & (area < speckle_px)).to(tl.int32)
+    _, area = region_of(runs, tl.load(run_of + x, made, -1))
+    erased = (area >= speckle_px) & (tl.load(disparity + x, made, 0) == NO_DISPARITY)
+    first = made & (again == 0)
+    return first.to(tl.int32), ((first & (area < speckle_px)) | erased).to(tl.int32)
 
 
 @kernel
 def weigh_patches(
-    run_of: Pointer, runs: Pointer, features: Pointer, confidence: Pointer,
-    speckle_px: int, enough: int, height: int, width: int, pitch: int, SIZE: tl.constexpr,
+    run_of: Pointer, runs: Pointer, features: Pointer, confidence: Pointer, disparity: Pointer,
+    speckle_px: int, enough: int, again: int,
+    height: int, width: int, pitch: int, SIZE: tl.constexpr,
 ) -> None:  # fmt: skip
     y, x, inside = pixel(height, width, SIZE)
-    at, row = y * pitch + x, run_of + y * pitch
+    at, row, matches = y * pitch + x, run_of + y * pitch, disparity + y * pitch
     run = tl.load(run_of + at, inside, -1)
     region, area = region_of(runs, run)
     doubted = (area >= speckle_px) & (area < enough)
-    sharp = byte(tl.load(features + at, doubted, 0), SUPPORT) < COARSER
-    weight = read(confidence + at) - tl.where(sharp, SHARP_CHANCE, 0)
-    tl.atomic_add(region + WEIGHT, weight, doubted, sem="relaxed")
+    if again == 0:
+        sharp = byte(tl.load(features + at, doubted, 0), SUPPORT) < COARSER
+        weight = read(confidence + at) - tl.where(sharp, SHARP_CHANCE, 0)
+        tl.atomic_add(region + WEIGHT, weight, doubted, sem="relaxed")
+
     opens = doubted & (tl.load(run_of + at - 1) != run)
-    left, right = tl.load(region + LEFT, opens, 0), tl.load(region + RIGHT, opens, 0)
-    made_left, lost_left = _probe(runs, row, left - PROBE_PX, opens, width, speckle_px)
-    made_right, lost_right = _probe(runs, row, right - 1 + PROBE_PX, opens, width, speckle_px)
+    left = tl.load(region + LEFT, opens, 0) - PROBE_PX
+    right = tl.load(region + RIGHT, opens, 0) - 1 + PROBE_PX
+    made_left, lost_left = _probe(runs, row, matches, left, opens, width, speckle_px, again)
+    made_right, lost_right = _probe(runs, row, matches, right, opens, width, speckle_px, again)
     tl.atomic_add(region + PROBES, made_left + made_right, opens, sem="relaxed")
     tl.atomic_add(region + LOST, lost_left + lost_right, opens, sem="relaxed")
 

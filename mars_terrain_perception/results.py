@@ -112,6 +112,12 @@ class Grid:
         column, row = np.subtract((x_m, y_m), self.corner_m) // self.cell_m
         return int(row), int(column)
 
+    def cells_at(self, points_m: Array) -> tuple[Array, Array]:
+        """The rows and columns under those points that are on the grid."""
+        cells = ((points_m[:, :2] - self.corner_m) // self.cell_m).astype(int)
+        columns, rows = cells[((cells >= 0) & (cells < self.cells)).all(axis=1)].T
+        return rows, columns
+
     def centres_m(self, cells: Array) -> Array:
         """x and y for rows of (row, column)."""
         return (cells[..., ::-1] + 0.5) * self.cell_m + self.corner_m

@@ -56,6 +56,14 @@ def test_a_costly_patch_is_skirted():
     assert gap_m(plan(90 * patch, (8, 0)), patch) > 0.1
 
 
+def test_a_boulder_s_unseen_side_gets_the_same_berth_as_its_seen_side():
+    boulder = np.hypot(X - 4, Y - 0.5) < 0.6
+    seen = np.where(boulder, LETHAL, 0)
+    shaded = np.where(boulder & (Y < 0.8), UNKNOWN, seen)
+    gaps_m = [gap_m(plan(cost, (8, 0)), boulder) for cost in (seen, shaded)]
+    assert gaps_m == pytest.approx([0.7, 0.7], abs=0.08)
+
+
 def test_a_start_crosses_the_blind_zone_and_ends_where_the_seen_ground_does():
     cost = np.where(VIEW, 0, UNKNOWN)
     assert plan(cost, (5, 1)).status == "complete"

@@ -14,8 +14,6 @@ class Memory:
         self._points_m = grid.centres_m(np.argwhere((self.mask(grid) | cells) & unknown))
 
     def mask(self, grid: Grid) -> Array:
-        cells = ((self._points_m - grid.corner_m) // grid.cell_m).astype(int)
-        columns, rows = cells[((cells >= 0) & (cells < grid.cells)).all(axis=1)].T
         mask = np.zeros((grid.cells, grid.cells), bool)
-        mask[rows, columns] = True
+        mask[grid.cells_at(self._points_m)] = True
         return mask

@@ -15,6 +15,7 @@ UNSEEN_COST, UNSEEN_PRICE = 60, 0.5  # how unseen ground is graded, and what a m
 TIGHT_PRICE, ROOMY_M = 1.2, 0.25  # for passing a hazard at the margin, falling to 0 this far beyond
 PEEK_M, FACING_RAD = 0.3, 0.35  # unseen ground this near and this straight ahead has been looked at
 LOOK_AHEAD_M = 0.6
+BACK_M = 1.0  # how far a hazard may go on into the unseen ground that it touches
 
 
 class Planner:
@@ -48,14 +49,15 @@ class Planner:
         # Cells are compared by their centres, so the clearance takes in half of one.
         needed = (self._radius_m + self._settings.margin_m) / grid.cell_m + 0.5
         assumed, hidden = self._sort_unknown(unknown, grid, rover, goal, needed)
-        seen_room = room(unknown & ~assumed)
-        clearance = room(((cost >= LETHAL) & ~unknown) | hidden)
+        lethal, unseen = (cost >= LETHAL) & ~unknown, unknown & ~assumed
+        seen_room, clearance = room(unseen), room(lethal | hidden)
+        berth = room(_with_backs(lethal, unseen, round(BACK_M / grid.cell_m)) | hidden)
 
         side = 2 * round(self._radius_m / grid.cell_m) + 1
         graded = cv2.blur(np.where(unknown, UNSEEN_COST, cost).astype(np.float32), (side, side))
         price = 1 + self._settings.cost_weight / MAX_GRADED_COST * graded
         price += UNSEEN_PRICE * (seen_room < needed)
-        price += TIGHT_PRICE * np.clip(1 - (clearance - needed) * grid.cell_m / ROOMY_M, 0, 1)
+        price += TIGHT_PRICE * np.clip(1 - (berth - needed) * grid.cell_m / ROOMY_M, 0, 1)
         aim = self._aim(clearance >= needed, grid, goal)
         if aim is None:
             return no_path("the goal is on or beside a hazard, or ground that cannot be seen")
@@ -148,6 +150,14 @@ class Planner:
 
 def no_path(reason: str) -> Path:
     return Path(np.empty((0, 3)), "none", f"no path: {reason}")
+
+
+def _with_backs(lethal: Array, unseen: Array, cells: int) -> Array:
+    """A boulder's far or shaded side is unseen, and may overhang the ground seen at its foot."""
+    grown, allowed = lethal.astype(np.uint8), (lethal | unseen).view(np.uint8)
+    for _ in range(cells):
+        cv2.bitwise_and(cv2.dilate(grown, np.ones((3, 3), np.uint8)), allowed, grown)
+    return grown.view(bool)
 
 
 def _with_headings(points: Array, heading: float) -> Array:

@@ -1,12 +1,14 @@
 """Typed dataclasses from YAML and JSON files, with unknown keys and wrong types refused."""
 
+import contextlib
 import dataclasses
 import difflib
-import math
+import json
 import re
 import reprlib
+import sys
 import typing
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +60,20 @@ def parse_yaml(text: bytes) -> Any:
         raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
 
 
+@contextlib.contextmanager
+def stored_json(path: Path, version: int, noun: str) -> Iterator[dict[str, Any]]:
+    """A file that this package wrote. What fails while its entries are read is its fault."""
+    with naming(path):
+        try:
+            content = json.loads(read_bytes(path))
+            check_version(content.pop("format_version"), version)
+            yield content
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"not {noun} ({error!r})") from error
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     with naming(path):
         content = parse_yaml(read_bytes(path))
@@ -89,6 +105,11 @@ def check_keys(keys: Iterable[Any], known: Collection[str], noun: str, prefix: s
             raise InputError(f"unknown {noun} '{prefix}{key}'; the nearest is '{prefix}{nearest}'")
 
 
+def check_version(stored: object, read: int) -> None:
+    if str(stored) != str(read):
+        raise InputError(f"format version {stored!r}; this release reads {read}")
+
+
 def update(base: T, changes: Mapping[str, Any], prefix: str = "") -> T:
     """A copy of the dataclass `base` with `changes`, nested or dotted. Tables are merged by key."""
     kinds = typing.get_type_hints(type(base))
@@ -116,7 +137,7 @@ def _convert(value: Any, kind: Any, current: Any, name: str) -> Any:
         if not (isinstance(texts, Sequence) and all(isinstance(text, str) for text in texts)):
             raise InputError(f"setting '{name}' must be a list of texts, not {reprlib.repr(value)}")
         return tuple(filter(None, texts))  # ROS's files cannot hold an empty list, but only [""]
-    if kind is float and type(value) in (int, float) and math.isfinite(value):
+    if kind is float and type(value) in (int, float) and abs(value) <= sys.float_info.max:
         return float(value)
     if type(value) is not kind or kind is float:
         wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .schema import read_yaml, update
+from .errors import InputError, naming
+from .schema import check_version, read_yaml, update
 
 FORMAT_VERSION = 1
 ROVERS = Path(__file__).parent / "rovers"
@@ -266,9 +266,7 @@ def load_settings(
     settings = Settings()
     for path in ([known[rover.lower()]] if rover else []) + list(files):
         content = read_yaml(Path(path))
-        if (version := content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format version {version!r}; this release reads {FORMAT_VERSION}"
-            )
-        settings = update(settings, content)
+        with naming(path):
+            check_version(content.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+            settings = update(settings, content)
     return update(settings, changes or {})

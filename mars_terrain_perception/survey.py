@@ -17,6 +17,7 @@ from .mapping import ElevationMap, class_costs, measure_cells
 from .results import Array, CostMap, Grid, Ground, Held, Match, Prompt, Rig, Rock
 from .rocks import Detections, RockTracker, find_rocks
 from .settings import Settings
+from .surface import fit_surface
 
 NO_GROUND = (
     "no ground found: it must fill much of the near view, with the camera "
@@ -141,7 +142,7 @@ class Surveyor:
         kernels, settings, match = self._kernels, self._settings, sight.match
         local = map_from_camera.copy()
         local[:3, 3] -= origin
-        surface = geometry.fit_surface(
+        surface = fit_surface(
             kernels, match, sight.rig, local, self._grid, settings, body, self._held_mask
         )
         found = self._start(

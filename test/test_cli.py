@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,6 +13,10 @@ from support.pairs import save_pair
 from benchmarks import data
 from mars_terrain_perception import read_pair
 from mars_terrain_perception.cli.main import main
+from mars_terrain_perception.cloud import point_cloud
+from mars_terrain_perception.export.overview import PATH_COLOUR, draw_overview
+from mars_terrain_perception.palette import LETHAL_COLOUR, bgr
+from mars_terrain_perception.results import LETHAL, UNKNOWN, Path
 
 
 def call(*arguments):
@@ -58,6 +63,9 @@ def test_run_writes_what_the_pipeline_computes(tmp_path, shot, pipeline):
     points = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3), ("label", "u1")])
     assert f"element vertex {len(points)}\n".encode() in header
     np.testing.assert_array_equal(points["label"], expected.labels[expected.disparity > 0])
+    whole = point_cloud(expected, expected.ground.map_from_camera)[expected.disparity > 0]
+    np.testing.assert_allclose(points["xyz"][:, 2], whole["z"], rtol=1e-4, atol=1e-3)
+    assert (expected.left[expected.disparity > 0] == points["rgb"].T).all()
     assert np.median(points["xyz"][-20000:, 2]) == pytest.approx(0, abs=0.05)
 
 
@@ -66,6 +74,20 @@ def test_demo_finds_rocks_and_a_path(tmp_path):
     path = json.loads((tmp_path / "path.json").read_text())
     assert (path["status"], path["poses"][-1][:2]) == ("complete", pytest.approx([6, -1], abs=0.1))
     assert json.loads((tmp_path / "summary.json").read_text())["rock_count"] > 10
+
+
+@pytest.mark.parametrize("poses", [0, 2])
+def test_the_overview_s_map_has_ahead_up_and_left_on_the_left(poses, shot, pipeline):
+    result = pipeline.process(shot.frame)
+    grid, cost = result.cost_map.grid, np.full_like(result.cost_map.cost, UNKNOWN)
+    cost[grid.cell_at(8.05, 3.05)], cost[grid.cell_at(8.05, -2.95)] = LETHAL, 0
+    result = replace(result, cost_map=replace(result.cost_map, cost=cost))
+    route = (4, -3), Path(np.array([[0, 0, 0], [4.0, -3, 0]])[:poses], "", "")
+    panel = draw_overview(result, route, pipeline.settings.rover, "")[712:1252, 870:1590]
+    rock, goal = (np.argwhere((panel == c).all(-1)) for c in (bgr(LETHAL_COLOUR), PATH_COLOUR))
+    # 8.05 m fill 92% of the height, so a metre is 61.7 px, and the camera is at (518, 363).
+    assert rock.mean(axis=0) == pytest.approx((22, 175), abs=2)
+    assert (goal[:, 0].min() + 9, goal[:, 1].max() - 9) == pytest.approx((271, 548), abs=14)
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

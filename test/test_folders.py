@@ -17,13 +17,6 @@ NAMES = ("0001", "=1+1,\N{LATIN SMALL LETTER E WITH ACUTE}")
 
 
 @pytest.fixture
-def quick(monkeypatch):
-    """The overview takes most of a pair's time."""
-    blank = np.zeros((1, 1), np.uint8)
-    monkeypatch.setattr("mars_terrain_perception.export.files.draw_overview", lambda *_: blank)
-
-
-@pytest.fixture
 def images(tmp_path, shot):
     folder = tmp_path / "images"
     folder.mkdir()
@@ -74,7 +67,6 @@ def test_a_folder_gives_each_pair_s_files_and_one_table(images, tmp_path, capfd)
     assert cv2.imread(str(images / "out/size_frequency.png")).std() > 10
 
 
-@pytest.mark.usefixtures("quick")
 def test_only_whole_results_of_the_same_inputs_and_settings_are_reused(images, tmp_path):
     def reused(*more):
         return [pair["reused"] for pair in run(images, *more)["pairs"]]
@@ -103,7 +95,6 @@ def test_only_whole_results_of_the_same_inputs_and_settings_are_reused(images, t
         assert reused("--goal", 4, 0, "--set", f"rover.mask={mask}") == [False]
 
 
-@pytest.mark.usefixtures("quick")
 def test_an_interrupted_run_keeps_its_finished_pairs(images, monkeypatch):
     def interrupt(_result, _route, _rover, title):
         if title.startswith("="):
@@ -117,7 +108,6 @@ def test_an_interrupted_run_keeps_its_finished_pairs(images, monkeypatch):
     assert [pair["reused"] for pair in run(images)["pairs"]] == [True, False]
 
 
-@pytest.mark.usefixtures("quick")
 @pytest.mark.parametrize("letters", ["AB", "BA"])
 @pytest.mark.parametrize("one_file", [False, True])
 def test_zhurong_s_left_eye_is_found_whichever_its_letter(tmp_path, letters, one_file):
@@ -132,7 +122,6 @@ def test_zhurong_s_left_eye_is_found_whichever_its_letter(tmp_path, letters, one
     assert (summary["rock_count"], summary["rock_cover"]) == (0, 0)
 
 
-@pytest.mark.usefixtures("quick")
 def test_sibling_folders_share_the_calibration_above_them(tmp_path):
     (tmp_path / "camchain.yaml").write_text(rigs.kalibr(rigs.rig()))
     for name, eye in zip(("left", "right"), rigs.rig(), strict=True):
@@ -171,7 +160,6 @@ def test_cover_is_of_the_ground_that_was_measured():
 
 
 @pytest.mark.data
-@pytest.mark.usefixtures("quick")
 def test_pds_products_are_paired_and_segmented_once_each(tmp_path):
     summary = run(DATA / "perseverance_navcam_pds", "--set", "camera.scale=0.5", out=tmp_path / "a")
     assert (len(summary["pairs"]), summary["skipped"]) == (1, [])

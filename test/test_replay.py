@@ -273,6 +273,19 @@ def test_ctrl_c_leaves_the_earlier_output(wall, out, monkeypatch):
     assert contents(out) == before
 
 
+def test_a_full_disk_is_named_and_leaves_the_earlier_output(wall, out, monkeypatch, capsys):
+    replay(wall, out, *QUICK)
+    before = contents(out)
+
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("rosbags.rosbag2.Writer.write", fail)
+    assert main(["replay", str(wall), "--out", str(out), *QUICK]) == 1
+    assert "No space left" in capsys.readouterr().err
+    assert contents(out) == before
+
+
 def test_a_kill_leaves_the_earlier_output_and_needs_no_ros(wall, tmp_path, out, capsys):
     replay(wall, out, *QUICK)
     before, stuck = contents(out), tmp_path / "stuck"

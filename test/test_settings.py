@@ -28,6 +28,7 @@ def test_a_rover_then_a_file_then_changes_each_override_the_last(tmp_path):
         ("rover: {max_step: 1}", "nearest is 'rover.max_step_m'"),
         ("rover:\n  max_step_m: 0,2", "must be a number, not '0,2'"),
         ("rover: {max_step_m: .nan}", "must be a number"),
+        (f"rover: {{max_step_m: {10**400}}}", "must be a number"),
         ("rover: {max_step_m: -1}", "must be 0.01 to 10"),
         ("stereo: {steering: canny}", "semantic or edges or plain"),
         ("stereo: {speckle_px: yes}", "whole number"),

@@ -117,7 +117,7 @@ def test_the_shipped_terrain_model_teaches_and_a_frozen_trunk_keeps_it(tiny, dat
     [
         ("mtsnet", {"size_px": 48}, (), "multiple of 32"),
         ("mtsnet", {"phrasings": "cones"}, (), "no class 'cone'"),
-        ("mtsnet", {"validation_share": 0}, (), "a split is empty"),
+        ("mtsnet", {"validation_share": 0}, (), "no labels for the validation split"),
         ("mtsnet", {"sam": "/no/such/sam"}, (), "setting 'sam': cannot load"),
         ("mtsnet", {"text_encoder": "/no/such/bert"}, (), "setting 'text_encoder': cannot load"),
         ("mtsnet", {}, ("--start", "shipped"), "--start is for the onboard network"),

@@ -17,6 +17,11 @@ class Pair:
     right: Path
     order_known: bool = True  # false where the names tell the eyes apart, but not which is left
 
+    @property
+    def orders(self) -> list[tuple[Path, Path]]:
+        """Left and right, each way round that the names allow."""
+        return [(self.left, self.right), (self.right, self.left)][: 1 if self.order_known else 2]
+
 
 @dataclass(frozen=True)
 class Mission:

@@ -67,9 +67,8 @@ def _process(pair: Pair, job: Job, run: str, options: Namespace) -> Entry | str:
 
     Where the names do not say which eye is the left, the order that matches better is taken.
     """
-    orders = [(pair.left, pair.right)] + ([] if pair.order_known else [(pair.right, pair.left)])
     reasons, computed = [], []
-    for left, right in orders:
+    for left, right in pair.orders:
         entry = Entry(left, right, PAIRS / left.with_suffix(""), reused=False)
         paths = options.left / left, options.left / right
         try:

@@ -1,6 +1,8 @@
 """Arguments and errors. A command's module is imported only once the arguments are good."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -129,6 +131,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    atexit.register(gc.freeze)  # or collecting numba's objects would add 0.1 s to the exit
     try:
         command = importlib.import_module(f".{options.command.replace('-', '_')}", __package__)
         return command.main(options) or 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..schema import read_bytes
+from ..schema import read_bytes, stored_json
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 2 << 30
@@ -55,20 +55,11 @@ class Manifest:
 
 
 def read_manifest(bundle: Path, task: str = "") -> Manifest:
-    path = bundle / "manifest.json"
-    text = read_bytes(path)
-    try:
-        content = json.loads(text)
-        version = content.pop("format_version")
-        if version == FORMAT_VERSION:
-            graphs = {name: _graph(**graph) for name, graph in content["graphs"].items()}
-            manifest = Manifest(**content | {"graphs": graphs})
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: not a model manifest ({error!r})") from error
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path}: format version {version!r}; this release reads {FORMAT_VERSION}")
-    if task and manifest.task != task:
-        raise InputError(f"{path}: a model for '{manifest.task}', where '{task}' is needed")
+    with stored_json(bundle / "manifest.json", FORMAT_VERSION, "a model manifest") as content:
+        content["graphs"] = {name: _graph(**graph) for name, graph in content["graphs"].items()}
+        manifest = Manifest(**content)
+        if task and manifest.task != task:
+            raise InputError(f"a model for '{manifest.task}', where '{task}' is needed")
     return manifest
 
 

@@ -147,8 +147,7 @@ class HazardScore:
             return
         grid, indices = found.grid, []
         for chosen in cells:
-            places = ((true_grid.centres_m(chosen) - grid.corner_m) // grid.cell_m).astype(int)
-            columns, rows = places[((places >= 0) & (places < grid.cells)).all(axis=1)].T
+            rows, columns = grid.cells_at(true_grid.centres_m(chosen))
             indices.append(rows * grid.cells + columns)
         self._counts.update(count_cells(found.cost, *indices))
 

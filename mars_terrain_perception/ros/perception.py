@@ -6,7 +6,6 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from concurrent.futures import Future, wait
 from dataclasses import replace
 from typing import Any
 
@@ -28,12 +27,12 @@ from .camera import Camera
 from .diagnostics import ERROR, OK, WARN, Rates, Status, explain
 from .managed import ACTIVE, PERCEPTION, ManagedNode
 from .plumbing import LATCHED, build, reuse_large_buffers, spin
+from .prompts import PromptLoader
 from .standing_map import StandingMap
 from .topics import advertise, listen_to_tf, subscribe
 from .worker import Worker
 
 SILENCE_S = 3.0
-PROMPT_WAIT_S = 5.0
 LABEL_INFO = "vision_msgs/LabelInfo"
 FIRST_PAIR = OK, "working on the first pair"
 
@@ -64,7 +63,7 @@ class PerceptionNode(ManagedNode):
         self._status: Status = FIRST_PAIR
         self._last_frame: dict[str, Any] = {}
         self._logged_rig: object = None
-        self._loading: dict[tuple[str, ...], Future[tuple[Prompt, ...]]] = {}
+        self._loader = PromptLoader()
         self._worker = Worker()
         self.every(0.2, self._camera.follow_publishers)
         self.every(0.1, self._withdraw_stale_map)
@@ -79,7 +78,7 @@ class PerceptionNode(ManagedNode):
 
     def _install(self, processor: Processor) -> None:
         self._offer(processor.pipeline.prompts)
-        self._loading.clear()
+        self._loader = PromptLoader()
         self._processor, self._has_fused, self._logged_rig = processor, False, None
         self._label_info.publish(build(LABEL_INFO, outputs.label_info(processor.pipeline.classes)))
 
@@ -96,23 +95,6 @@ class PerceptionNode(ManagedNode):
             self._outputs = offered
         for prompt in prompts:
             self.get_logger().info(f"{outputs.MASK_PREFIX}{prompt.name}: {describe(prompt)}")
-
-    def _understand(self, pipeline: Pipeline, written: tuple[str, ...]) -> tuple[Prompt, ...]:
-        """On another thread, since a download or an engine's build may take minutes."""
-        understood: Future[tuple[Prompt, ...]] = Future()
-
-        def load() -> None:
-            try:
-                understood.set_result(pipeline.understand(written))
-            except Exception as error:  # raised again by the thread that waits
-                understood.set_exception(error)
-
-        if written not in self._loading:
-            self._loading[written] = understood
-            threading.Thread(target=load, daemon=True).start()
-        if not wait([self._loading[written]], PROMPT_WAIT_S).done:
-            raise InputError("the text model or its encoder is still being loaded: try again")
-        return self._loading.pop(written).result()
 
     def activate(self) -> None:
         assert self._processor
@@ -137,7 +119,7 @@ class PerceptionNode(ManagedNode):
         assert self._processor
         if not new_map:
             if (query := parameters.pipeline.query) != self.parameters.pipeline.query:
-                self._offer(self._understand(self._processor.pipeline, query.prompts))
+                self._offer(self._loader.understand(self._processor.pipeline, query.prompts))
             self._processor.tune(parameters.node, _leaving_cores(parameters.pipeline))
             self._camera.feed.max_skew_s = parameters.node.max_skew_s
             return

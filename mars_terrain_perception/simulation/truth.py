@@ -51,9 +51,7 @@ class Truth:
         half = int(GRID.cells * GRID.cell_m / 2 / self._cell_m) + 2
         grid = Grid(self._cell_m, 2 * half, (centre[0], centre[1]))
         points = seen_points(shot, self._rig, self._range_m)
-        columns, rows = ((points[:, :2] - grid.corner_m) // grid.cell_m).astype(int).T
         cost = np.full((grid.cells, grid.cells), UNKNOWN, np.uint8)
         for layer, value in ((self._course.safe, 0), (self._course.hazard, LETHAL)):
-            chosen = Course.at(layer, points)
-            cost[rows[chosen], columns[chosen]] = value
+            cost[grid.cells_at(points[Course.at(layer, points)])] = value
         return cost, grid

@@ -8,12 +8,10 @@ import numpy as np
 
 from ..devices import Device, choose_device
 from ..errors import InputError
-from ..images import to_grey8
-from ..jit import available_cores
-from ..networks.manifest import SHIPPED_MODELS, Graph, Model, read_manifest
+from ..image_network import ImageNetwork
+from ..networks.manifest import Graph, Model
 from ..results import Array, Held, to_host
 from .interpreter import Interpreter, Meaning
-from .resizing import shrink
 from .vocabulary import read_vocabulary
 
 
@@ -33,15 +31,14 @@ class TerrainQuery:
         encoder: Path | str = "",
     ) -> None:
         """`encoder` stands in for the text encoder that the bundle names."""
-        folder, device = Path(bundle or SHIPPED_MODELS / "text"), choose_device(device)
-        manifest = read_manifest(folder, "text")
-        self.classes, self.vocabulary = manifest.classes, read_vocabulary(folder)
+        device = choose_device(device)
+        self._encode = ImageNetwork(bundle, "text", "encode", threads, device)
+        folder, manifest = self._encode.folder, self._encode.manifest
+        self.classes, self.backend = manifest.classes, self._encode.backend
+        self.vocabulary = read_vocabulary(folder)
         if not _fit(manifest.graphs, self.vocabulary.embeddings.shape[1]):
             raise InputError(f"{folder}: its graphs do not fit each other, or its vocabulary")
-        encode, answer = (Model.read(folder, manifest.graphs[n]) for n in ("encode", "answer"))
-        self._height, self._width = encode.graph.inputs[0].shape[2:]
-        self._kernels = device.kernels(threads)
-        self._encode, self.backend = device.network(encode, threads or available_cores())
+        answer = Model.read(folder, manifest.graphs["answer"])
         self._answer, _ = device.network(answer, 1)  # too small to share among threads
         self._interpreter = Interpreter(self.vocabulary, str(encoder))
 
@@ -50,11 +47,8 @@ class TerrainQuery:
         return self._interpreter.interpret(text)
 
     def encode(self, image: Held) -> EncodedImage:
-        kernels = self._kernels
-        grey = image if kernels.holds(image) else kernels.upload(to_grey8(image))
-        small = shrink(kernels, grey, self._width, self._height)
-        features = self._encode(small[None, None])[0]
-        return EncodedImage(features, to_host(small) > 0, (grey.shape[1], grey.shape[0]))
+        made = self._encode(image)
+        return EncodedImage(made.outputs[0], to_host(made.shrunk) > 0, made.size_px)
 
     def answer(self, image: EncodedImage, text: str) -> Array:
         """A bool mask at the image's size, false where the image is black."""
@@ -64,13 +58,13 @@ class TerrainQuery:
         """For a term of the vocabulary: uint8 0 or 1, where the kernels keep their arrays."""
         text = self._interpreter.embedding(term)[None]
         scores = to_host(self._answer(image.features, text)[0])[0, 0]
-        found = (cv2.resize(scores, (self._width, self._height)) > 0) & image.in_view
-        kernels = self._kernels
+        found = (cv2.resize(scores, image.in_view.shape[::-1]) > 0) & image.in_view
+        kernels = self._encode.kernels
         return kernels.resize_labels(kernels.upload(found.view(np.uint8)), *image.size_px)
 
 
 def _fit(graphs: dict[str, Graph], text_width: int) -> bool:
-    if not graphs.keys() >= {"encode", "answer"}:
+    if "answer" not in graphs:
         return False
     given = [tensor.shape for tensor in graphs["encode"].outputs] + [[1, text_width]]
     return given == [tensor.shape for tensor in graphs["answer"].inputs]

@@ -7,11 +7,9 @@ import numpy as np
 
 from ..devices import Device, choose_device
 from ..errors import InputError
+from ..image_network import ImageNetwork
 from ..images import to_grey8
-from ..jit import available_cores
-from ..networks.manifest import SHIPPED_MODELS, Model, read_manifest
 from ..results import NO_LABEL, Array, Held, to_host
-from .resizing import shrink
 
 MIN_TILE_PX = 64
 
@@ -20,28 +18,19 @@ class TerrainSegmenter:
     def __init__(
         self, bundle: Path | str = "", threads: int = 0, device: str | Device = "auto"
     ) -> None:
-        folder, device = Path(bundle or SHIPPED_MODELS / "terrain"), choose_device(device)
-        manifest = read_manifest(folder, "terrain")
-        graph = manifest.graphs["segment"]
-        self.classes = manifest.classes
-        self._height, self._width = graph.inputs[0].shape[2:]
-        self._kernels = device.kernels(threads)
-        model = Model.read(folder, graph)
-        self._network, self.backend = device.network(model, threads or available_cores())
+        self._network = ImageNetwork(bundle, "terrain", "segment", threads, choose_device(device))
+        self.classes, self.backend = self._network.manifest.classes, self._network.backend
 
     def segment(self, image: Held) -> Held:
         """uint8 indices into `classes`, and NO_LABEL where the image is black.
 
         An image in the GPU's memory gives labels there.
         """
-        kernels, held = self._kernels, self._kernels.holds(image)
-        grey = image if held else kernels.upload(to_grey8(image))
-        height, width = grey.shape
-        small = shrink(kernels, grey, self._width, self._height)
-        labels = kernels.upload(self._network(small[None, None])[0][0])
-        labels[small == 0] = NO_LABEL
-        labels = kernels.resize_labels(labels, width, height)
-        return labels if held else to_host(labels)
+        kernels, made = self._network.kernels, self._network(image)
+        labels = kernels.upload(made.outputs[0][0])
+        labels[made.shrunk == 0] = NO_LABEL
+        labels = kernels.resize_labels(labels, *made.size_px)
+        return labels if kernels.holds(image) else to_host(labels)
 
     def segment_in_tiles(self, image: Array, tile_px: int) -> Array:
         """For an image with more detail than the network takes in. Tiles overlap by a half."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError, naming
 from ..results import Array
-from ..schema import read_bytes
+from ..schema import read_bytes, stored_json
 
 FORMAT_VERSION = 1
 TERMS_FILE, EMBEDDINGS_FILE = "vocabulary.json", "vocabulary.npy"
@@ -60,18 +60,9 @@ class Vocabulary:
 
 
 def read_vocabulary(bundle: Path) -> Vocabulary:
-    with naming(path := bundle / TERMS_FILE):
-        text = read_bytes(path)
-        try:
-            content = json.loads(text)
-            if (version := content["format_version"]) == FORMAT_VERSION:
-                terms = {normalise(term): str(name) for term, name in content["terms"].items()}
-                foreign = [normalise(text) for text in content["foreign"]]
-                encoder = str(content["encoder"])
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"not a vocabulary ({error!r})") from error
-        if version != FORMAT_VERSION:
-            raise InputError(f"format version {version!r}; this release reads {FORMAT_VERSION}")
+    with stored_json(bundle / TERMS_FILE, FORMAT_VERSION, "a vocabulary") as content:
+        terms = {normalise(term): str(name) for term, name in content["terms"].items()}
+        foreign, encoder = list(map(normalise, content["foreign"])), str(content["encoder"])
         if not terms:
             raise InputError("it has no terms")
     with naming(path := bundle / EMBEDDINGS_FILE):

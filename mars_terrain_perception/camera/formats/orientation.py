@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError, naming
 from ...results import Array
-from ...schema import check_keys
+from ...schema import check_keys, check_version
 from ..posed import PosedCamera, check_rotation, lens_matrix
 from .choice import choose_eyes
 from .common import Calibration, Images, numbers, size
@@ -25,8 +25,7 @@ UNTURNED = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]])
 
 
 def from_orientation(content: dict[str, Any], images: Images) -> list[Calibration]:
-    if str(version := content["format_version"]) != str(FORMAT_VERSION):
-        raise InputError(f"format version {version!r}; this release reads {FORMAT_VERSION}")
+    check_version(content["format_version"], FORMAT_VERSION)
     check_keys(content, FILE_KEYS, "key")
     if content["frame"] not in FRAMES:
         raise InputError(f"frame must be {' or '.join(FRAMES)}, not {content['frame']!r}")

@@ -31,7 +31,6 @@ class CpuKernels:
 
     def __init__(self, threads: int = 0) -> None:
         self.threads = threads or available_cores()
-        self._runs = np.empty((0, RUN_COLUMNS), np.int32)
         self._levels: list[Level] = []
 
     def upload(self, array: Held) -> Array:
@@ -75,7 +74,7 @@ class CpuKernels:
             (*levels, *[levels[-1]] * spare),
             (*tunings, *[tunings[-1]] * spare),
         )
-        runs = self._runs_for(math.prod(shape))
+        runs = np.empty((math.prod(shape), RUN_COLUMNS), np.int32)  # few of its pages are touched
         threads = min(self.threads, 1 + math.prod(shape) // PIXELS_PER_THREAD)
         mine, *others = (self._scratch(levels[0]) for _ in range(threads))
 
@@ -124,11 +123,6 @@ class CpuKernels:
             starts=zeros((2, 2, vectors), np.int64),
             counts=zeros((drift.COUNTS,), np.int64),
         )
-
-    def _runs_for(self, pixels: int) -> Array:
-        if len(self._runs) < pixels:
-            self._runs = np.empty((pixels, RUN_COLUMNS), np.int32)
-        return self._runs
 
     def reproject(self, disparity: Array, stride: int, matrix: Array, range_m: float) -> Array:
         return points.reproject(disparity, stride, matrix.astype(np.float32), range_m)

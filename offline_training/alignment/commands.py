@@ -10,6 +10,7 @@ from typing import Any
 from mars_terrain_perception.cli.options import read_changes
 from mars_terrain_perception.errors import InputError
 
+from ..common.commands import add_recipe
 from ..common.recipes import read_recipe
 from .recipe import STAGES, Recipe
 
@@ -21,8 +22,7 @@ def add_jobs(jobs: Any) -> None:
     align.add_argument("--images", type=Path, nargs="+", help="unlabelled, for select and prefer")
     align.add_argument("--first", choices=STAGES, default="tune", help="go on from this stage")
     align.add_argument("--last", choices=STAGES, default="prefer", help="stop after this stage")
-    align.add_argument("--recipe", default="apas", help="a file, or a shipped recipe's name")
-    align.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+    add_recipe(align, "apas")
     align.set_defaults(run=_align)
     label = jobs.add_parser("label", help="draw rock masks on images with an aligned SAM")
     label.add_argument("folder", type=Path, metavar="RUN")

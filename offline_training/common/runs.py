@@ -11,7 +11,7 @@ from torch import nn
 
 from mars_terrain_perception.errors import InputError, naming
 from mars_terrain_perception.export.staging import staged
-from mars_terrain_perception.schema import read_bytes, update
+from mars_terrain_perception.schema import stored_json, update
 
 from .recipes import Kind
 
@@ -21,16 +21,8 @@ RECORD = "run.json"
 
 def read_record(run: Path, defaults: Kind) -> tuple[Kind, list[str]]:
     """Its recipe and classes."""
-    text = read_bytes(run / RECORD)
-    with naming(run / RECORD):
-        try:
-            content = json.loads(text)
-            version, recipe, classes = (content[k] for k in ("format_version", "recipe", "classes"))
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"not the record of a run ({error!r})") from error
-        if version != FORMAT_VERSION:
-            raise InputError(f"format version {version!r}; this release reads {FORMAT_VERSION}")
-        return update(defaults, recipe), classes
+    with stored_json(run / RECORD, FORMAT_VERSION, "the record of a run") as content:
+        return update(defaults, content["recipe"]), content["classes"]
 
 
 def begin(run: Path, recipe: Any, classes: list[str]) -> None:

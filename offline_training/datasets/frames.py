@@ -52,6 +52,12 @@ class Frames:
         return table[self.labels]
 
 
+def stacked(sets: Sequence[Frames], classes: Sequence[str]) -> tuple[Array, Array]:
+    """All their images, and their labels with the ids of `classes`."""
+    labels = [frames.labels_as(classes) for frames in sets]
+    return np.concatenate([frames.images for frames in sets]), np.concatenate(labels)
+
+
 def held_out(station: str, share: float) -> bool:
     return zlib.crc32(station.encode()) % 1000 < share * 1000
 

@@ -12,7 +12,7 @@ from PIL import Image
 from mars_terrain_perception.errors import InputError, naming
 from mars_terrain_perception.images import MAX_FILE_BYTES, check_size
 from mars_terrain_perception.results import NO_LABEL, Array
-from mars_terrain_perception.schema import read_bytes, read_yaml
+from mars_terrain_perception.schema import check_version, read_bytes, read_yaml
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 250
@@ -38,8 +38,7 @@ def write_legend(folder: Path, classes: list[str]) -> None:
 def read_legend(path: Path) -> Legend:
     content = read_yaml(path)
     with naming(path):
-        if (version := content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-            raise InputError(f"format version {version!r}; this release reads {FORMAT_VERSION}")
+        check_version(content.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
         if unknown := set(content) - {"classes", "unlabelled"}:
             raise InputError(f"unknown key '{unknown.pop()}'; known: classes, unlabelled")
         classes = content.get("classes")

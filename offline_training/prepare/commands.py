@@ -10,6 +10,7 @@ from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.results import Array
 from mars_terrain_perception.settings import load_settings
 
+from ..common.commands import check_empty
 from ..terrain.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ def _check(options: Namespace) -> None:
     Recipe(size_px=options.size_px)
     if not 0 < getattr(options, "scenes", 1) < 1000:
         raise InputError("--scenes must be from 1 to 999")
-    if options.out.exists() and any(options.out.iterdir()):
-        raise InputError(f"{options.out}: not empty; choose another --out")
+    check_empty(options.out)
 
 
 def _prepare_rocks(options: Namespace) -> None:

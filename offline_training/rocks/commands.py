@@ -2,29 +2,26 @@
 
 import json
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mars_terrain_perception.cli.options import read_changes
 from mars_terrain_perception.errors import InputError
 
+from ..common.commands import add_export, add_training, check_empty, read_training, write_bundle
 from ..common.recipes import read_recipe
 from .recipe import Recipe
 
 
 def add_jobs(jobs: Any) -> None:
     train = jobs.add_parser("rocks", help="train and export a rock detector")
-    train.add_argument("--out", type=Path, required=True, help="a run found here is resumed")
     train.add_argument(
         "--extra", type=Path, nargs="+", default=[], metavar="DIR", help="learn from all of these"
     )
-    train.add_argument("--start", metavar="BUNDLE|RUN", help="fine-tune this, or 'shipped'")
-    train.add_argument("--recipe", default="onboard", help="a file, or a shipped recipe's name")
-    train.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
-    train.add_argument("--devices", type=int, default=1, help="processes")
-    train.add_argument("--no-export", action="store_true", help="leave only the checkpoints")
+    add_training(train, "onboard", "a bundle or run to fine-tune")
+
     teach = jobs.add_parser("teach-rocks", help="fill in a data set's rocks with a run's")
+    teach.add_argument("folder", type=Path, metavar="RUN")
     teach.add_argument("--out", type=Path, required=True, help="a new or empty folder")
     teach.add_argument("--sam", type=Path, metavar="RUN", help="an aligned SAM, to redraw each")
     evaluate = jobs.add_parser("evaluate-rocks", help="score a rock bundle")
@@ -34,13 +31,10 @@ def add_jobs(jobs: Any) -> None:
     for job in (train, teach, evaluate):
         job.add_argument("--data", type=Path, required=True, help="holds images/ and masks/")
     export = jobs.add_parser("export-rocks", help="write a run's best network as a bundle")
-    export.add_argument("--out", type=Path, metavar="BUNDLE", help="by default RUN/model")
-    export.add_argument("--data", type=Path, help="to put its scores in the manifest")
+    add_export(export)
     export.add_argument(
         "--size-px", type=int, nargs=2, metavar=("WIDTH", "HEIGHT"), help="by default the run's"
     )
-    for job in (teach, export):
-        job.add_argument("folder", type=Path, metavar="RUN")
     export.set_defaults(
         run=lambda o: _export(o.folder, o.out or o.folder / "model", o.data, o.size_px)
     )
@@ -50,22 +44,17 @@ def add_jobs(jobs: Any) -> None:
 
 def _train(options: Namespace) -> None:
     recipe = read_recipe(Recipe(), "rocks", options.recipe, read_changes(options))
-    if options.devices < 1:
-        raise InputError("--devices must be at least 1")
-    from mars_terrain_perception.networks.manifest import SHIPPED_MODELS
-
+    how = read_training(options, "rocks")
     from .runs import train
 
-    start = SHIPPED_MODELS / "rocks" if options.start == "shipped" else options.start
     out, data = options.out, options.data
-    first = train(recipe, data, options.extra, out, start and Path(start), options.devices)
+    first = train(recipe, data, options.extra, out, *how)
     if first and not options.no_export:
         _export(out, out / "model", data)
 
 
 def _teach(options: Namespace) -> None:
-    if options.out.exists() and any(options.out.iterdir()):
-        raise InputError(f"{options.out}: not empty; choose another --out")
+    check_empty(options.out)
     from mars_terrain_perception.export.staging import staged
 
     from .teaching import teach
@@ -102,13 +91,9 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _export(run: Path, bundle: Path, data: Path | None, size_px: list[int] | None = None) -> None:
-    from mars_terrain_perception.export.staging import staged
-
     from .runs import export
 
-    with staged(bundle) as folder:
-        manifest = export(run, folder, size_px)
-        if data:
-            scores = {split: _scores(folder, data, split) for split in ("validation", "test")}
-            replace(manifest, scores=scores).write(folder)
-    print(f"Wrote {bundle}")
+    def score(folder: Path, data: Path) -> dict[str, Any]:
+        return {split: _scores(folder, data, split) for split in ("validation", "test")}
+
+    write_bundle(bundle, lambda folder: export(run, folder, size_px), data, score)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.rocks.decoding import BINS
 
-from ..terrain.network import standardise
+from ..terrain.network import conv_block, standardise
 from .recipe import Recipe
 
 PATCH_PX = 14  # a teacher's transformer sees the image at 14/16, so that its stride is 16
@@ -26,13 +26,8 @@ class Outputs(NamedTuple):
     votes: Tensor  # [frame, 2, row, column], at a quarter
 
 
-def _block(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, kernel, 1, kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
 def _separable(inputs: int, outputs: int, kernel: int) -> nn.Module:
-    return nn.Sequential(_block(inputs, inputs, kernel, inputs), _block(inputs, outputs))
+    return nn.Sequential(conv_block(inputs, inputs, kernel, inputs), conv_block(inputs, outputs))
 
 
 def _enlarged(coarse: Tensor, like: Tensor) -> Tensor:
@@ -56,7 +51,7 @@ class RockNetwork(nn.Module):
         fine, *channels = self.encoder.feature_info.channels()
         width = recipe.neck_width
         widths = width, 2 * width, 2 * width  # at strides of 8, 16 and 32
-        self.lateral = nn.ModuleList(map(_block, channels, widths))
+        self.lateral = nn.ModuleList(map(conv_block, channels, widths))
         self.whole = nn.Conv2d(2 * width, 2 * width, 1)
         self.coarse = _separable(2 * width, 2 * width, 7)
         self.middle = _separable(2 * width, width, 5)
@@ -64,8 +59,8 @@ class RockNetwork(nn.Module):
         self.score_tower, self.box_tower = (_separable(width, width, 3) for _ in range(2))
         self.scores = nn.ModuleList(nn.Conv2d(width, 1, 1) for _ in range(2))
         self.edges = nn.ModuleList(nn.Conv2d(width, 4 * BINS, 1) for _ in range(2))
-        self.narrow = _block(width, fine)
-        self.detail = _block(fine, fine)
+        self.narrow = conv_block(width, fine)
+        self.detail = conv_block(fine, fine)
         self.mask_tower = nn.Sequential(_separable(fine, fine, 5), _separable(fine, fine, 3))
         self.pixels = nn.Conv2d(fine, 4 + 2, 1)
         for score, edge in zip(self.scores, self.edges, strict=True):
@@ -77,7 +72,7 @@ class RockNetwork(nn.Module):
             self.backbone = timm.create_model(
                 recipe.backbone, pretrained, in_chans=1, img_size=size, patch_size=PATCH_PX
             )
-            self.guide = _block(2 * self.backbone.num_features, 2 * width)
+            self.guide = conv_block(2 * self.backbone.num_features, 2 * width)
 
     def _guidance(self, grey: Tensor) -> Tensor:
         size = self.backbone.patch_embed.img_size

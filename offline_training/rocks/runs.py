@@ -22,7 +22,13 @@ CLASSES = ["rock"]
 
 
 def train(
-    recipe: Recipe, data: Path, extra: Sequence[Path], out: Path, start: Path | None, devices: int
+    recipe: Recipe,
+    data: Path,
+    extra: Sequence[Path],
+    out: Path,
+    start: Path | None,
+    devices: int,
+    nodes: int,
 ) -> bool:
     """Returns whether this is the first process, which should go on to export."""
     lightning.seed_everything(recipe.seed)
@@ -35,7 +41,7 @@ def train(
     if start:
         _start_from(start, network)
     begin(out, recipe, CLASSES)
-    return fit(network, task, recipe, out, devices, 1)
+    return fit(network, task, recipe, out, devices, nodes)
 
 
 def load_run(run: Path) -> tuple[RockNetwork, Recipe]:
@@ -63,7 +69,7 @@ def _start_from(start: Path, network: RockNetwork) -> None:
 
 
 def export(run: Path, bundle: Path, size_px: Sequence[int] | None = None) -> Manifest:
-    """Into an empty folder."""
+    """Its graphs, into an empty folder. The manifest is not yet written."""
     network, recipe = load_run(run)
     width, height = size_px or (recipe.width_px, recipe.height_px)
     if size_px and (recipe.backbone or any(s % 32 or not 64 <= s <= 2048 for s in size_px)):
@@ -72,6 +78,4 @@ def export(run: Path, bundle: Path, size_px: Sequence[int] | None = None) -> Man
     graph = export_graph(
         Onboard(network), {"image": example}, Onboard.OUTPUTS, bundle / "rocks.onnx"
     )
-    manifest = Manifest("rocks", recipe.version, CLASSES, PREPROCESSING, {"detect": graph}, {})
-    manifest.write(bundle)
-    return manifest
+    return Manifest("rocks", recipe.version, CLASSES, PREPROCESSING, {"detect": graph}, {})

@@ -23,13 +23,11 @@ def load_run(run: Path) -> tuple[nn.Module, Recipe, list[str]]:
 
 
 def export(run: Path, bundle: Path) -> Manifest:
-    """Into an empty folder."""
+    """Its graphs, into an empty folder. The manifest is not yet written."""
     network, recipe, classes = load_run(run)
     example = torch.zeros(1, 1, recipe.size_px, recipe.size_px, dtype=torch.uint8)
     graph = export_graph(Labeller(network), {"image": example}, ["labels"], bundle / "terrain.onnx")
-    manifest = Manifest("terrain", recipe.version, classes, PREPROCESSING, {"segment": graph}, {})
-    manifest.write(bundle)
-    return manifest
+    return Manifest("terrain", recipe.version, classes, PREPROCESSING, {"segment": graph}, {})
 
 
 def start_from(bundle: Path, network: nn.Module, classes: list[str]) -> None:

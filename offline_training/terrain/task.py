@@ -12,7 +12,7 @@ from mars_terrain_perception.palette import BY_CLASS
 from mars_terrain_perception.results import NO_LABEL, Array
 
 from ..common.evaluation import confusions, mean_iou
-from ..datasets.frames import WARP_CELLS, Frames
+from ..datasets.frames import WARP_CELLS, Frames, stacked
 from .augmentation import augment, places
 from .losses import consistency_loss, distillation_loss, label_loss, sample, tie_points
 from .recipe import Recipe
@@ -64,11 +64,8 @@ class TerrainTask:
         teachers: Sequence[nn.Module],
     ) -> None:
         self._recipe, self._classes, self._teachers = recipe, classes, teachers
-        self._images, self._labels, *self._validation = (
-            np.concatenate(arrays)
-            for sets in (training, validation)
-            for arrays in ([f.images for f in sets], [f.labels_as(classes) for f in sets])
-        )
+        self._images, self._labels = stacked(training, classes)
+        self._validation = stacked(validation, classes)
         weights = [recipe.rock_weight if name == "rock" else 1 for name in classes]
         odds = frame_odds(training, recipe.rock_oversampling, recipe.least_share)
         tables = {"odds": odds, "weights": np.array(weights, np.float32)}

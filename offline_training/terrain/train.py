@@ -7,11 +7,10 @@ from pathlib import Path
 import lightning
 
 from mars_terrain_perception.errors import InputError
-from mars_terrain_perception.results import NO_LABEL
 
-from .. import datasets
 from ..common.runs import begin
 from ..common.trainer import fit
+from ..datasets import load_for_training
 from . import runs
 from .network import make_network
 from .recipe import Recipe
@@ -33,20 +32,8 @@ def train(job: Job) -> bool:
     """Returns whether this is the first process, which should go on to export."""
     recipe = job.recipe
     lightning.seed_everything(recipe.seed)
-    training, validation = (
-        [
-            frames
-            for root in job.data
-            if (frames := datasets.load(root, split, recipe.size_px, recipe.validation_share))
-        ]
-        for split in ("train", "validation")
-    )
-    for sets, split in ((training, "train"), (validation, "validation")):
-        if not any((frames.labels != NO_LABEL).any() for frames in sets):
-            raise InputError(
-                f"{job.data[0]}: no labels for the {split} split; add stations, "
-                "or change validation_share"
-            )
+    training, validation = load_for_training(job.data, recipe.size_px, recipe.validation_share)
+
     teachers = [runs.load_run(run) for run in job.teachers]
     lists = [classes for *_, classes in teachers] + [frames.classes for frames in training]
     classes = list(dict.fromkeys(name for names in lists for name in names))

@@ -58,7 +58,7 @@ def load_run(run: Path) -> Run:
 
 
 def export(folder: Path, bundle: Path) -> Manifest:
-    """Into an empty folder."""
+    """Its graphs, into an empty folder. The manifest is not yet written."""
     if read_record(folder, Recipe())[0].network != "onboard":
         raise InputError(f"{folder}: MTSNet is not exported; make it the --teacher of 'onboard'")
     run = load_run(folder)
@@ -78,6 +78,4 @@ def export(folder: Path, bundle: Path) -> Manifest:
         lambda texts: run.embed(texts).numpy(),
         recipe.onnx_text_encoder,
     ).write(bundle)
-    manifest = Manifest("text", recipe.version, run.classes, terrain.PREPROCESSING, graphs, {})
-    manifest.write(bundle)
-    return manifest
+    return Manifest("text", recipe.version, run.classes, terrain.PREPROCESSING, graphs, {})

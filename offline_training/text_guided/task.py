@@ -12,7 +12,7 @@ from torch.nn import functional
 from mars_terrain_perception.export.staging import write_image
 from mars_terrain_perception.results import NO_LABEL, Array
 
-from ..datasets.frames import Frames
+from ..datasets.frames import Frames, stacked
 from ..terrain.augmentation import augment
 from ..terrain.task import PICTURED, contact_sheet, frame_odds
 from .counts import count, iou
@@ -69,11 +69,8 @@ class TextTask:
         teachers: Teachers,
     ) -> None:
         self._recipe, self._classes, self._teachers = recipe, classes, teachers
-        images, labels, *self._validation = (
-            np.concatenate(arrays)
-            for sets in (training, validation)
-            for arrays in ([f.images for f in sets], [f.labels_as(classes) for f in sets])
-        )
+        images, labels = stacked(training, classes)
+        self._validation = stacked(validation, classes)
         self._names = torch.stack([rows[0] for rows in phrasings])
         sizes = torch.tensor([len(rows) for rows in phrasings])
         odds = frame_odds(training, recipe.rock_oversampling, recipe.least_share)

@@ -12,9 +12,9 @@ from mars_terrain_perception.errors import InputError
 from mars_terrain_perception.networks.manifest import read_manifest
 from mars_terrain_perception.terrain.text_encoder import TextEncoder
 
-from .. import datasets
 from ..common.runs import begin
 from ..common.trainer import fit
+from ..datasets import load_for_training
 from ..terrain.runs import start_from
 from .embedding import Embedder
 from .mtsnet import MtsNet
@@ -68,16 +68,7 @@ def train(job: Job) -> bool:
     recipe, phrasings = job.recipe, phrasings_of(job.recipe)["train"].classes
     if recipe.size_px % 32:
         raise InputError(f"setting 'size_px' must be a multiple of 32, not {recipe.size_px}")
-    training, validation = (
-        [
-            frames
-            for root in job.data
-            if (frames := datasets.load(root, split, recipe.size_px, recipe.validation_share))
-        ]
-        for split in ("train", "validation")
-    )
-    if not (training and validation):
-        raise InputError(f"{job.data[0]}: a split is empty; add stations, or set validation_share")
+    training, validation = load_for_training(job.data, recipe.size_px, recipe.validation_share)
     asked, labelled = list(phrasings), [name for frames in training for name in frames.classes]
     if unknown := [name for name in asked if name not in labelled]:
         raise InputError(f"{job.data[0]}: it has no class '{unknown[0]}'; set other 'phrasings'")

@@ -16,7 +16,7 @@ from mars_terrain_perception.export.files import write_json
 from mars_terrain_perception.export.staging import write_image
 from mars_terrain_perception.results import NO_LABEL, Array
 
-from ..datasets.masks import write_legend
+from ..datasets.masks import FORMAT_VERSION, write_legend
 from .cameras import cropped
 from .patches import boxes, cut, warp_between
 from .pictures import Photo, Picture
@@ -26,7 +26,6 @@ from .sampling import class_weights, sample_cameras, share_out
 from .settings import ViewSettings
 from .sheets import mesh_photos
 
-FORMAT_VERSION = 1  # of the .npz files
 RECENT_PATCHES = 64  # among which a patch looks for a partner
 PARTNER_TRIES = 16
 

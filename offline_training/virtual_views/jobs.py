@@ -12,6 +12,7 @@ from mars_terrain_perception.export.staging import staged
 from mars_terrain_perception.schema import read_yaml, update
 from mars_terrain_perception.terrain import TerrainSegmenter
 
+from ..common.commands import check_empty
 from .dataset import split, write_dataset
 from .pictures import Photo
 from .poses import write_poses
@@ -78,10 +79,7 @@ def reconstruct(options: Namespace) -> None:
 
 
 def _begin(options: Namespace) -> ViewSettings:
-    """Files of an earlier run would mix with these, and could put a station in both splits."""
-    with naming(options.out):
-        if options.out.exists() and any(not p.name.startswith(".") for p in options.out.iterdir()):
-            raise InputError("it is not empty; choose another --out")
+    check_empty(options.out)
     shipped = RECIPES / ("views-flat.yaml" if is_plain_folder(options) else "views.yaml")
     changes = read_yaml(recipe := options.recipe or shipped)
     with naming(recipe):

@@ -9,10 +9,10 @@ import numpy as np
 from mars_terrain_perception.results import Array
 from mars_terrain_perception.simulation import Camera
 
+from ..datasets.frames import WARP_CELLS
 from .pictures import Picture, pixel_grid
 
 SCALES = 3
-WARP_CELLS = 64
 Box = tuple[int, int, int, int]  # left, top, width, height
 
 

@@ -143,8 +143,7 @@ class _Reader:
         images = [n for path, n in found.items() if self._masks not in path.resolve().parents]
         pairs, unpaired = pair_eyes(images, options.cameras)
         self.skipped.update({bare_name(path): why for path, why in unpaired.items()})
-        eyes = [(pair.left,) if pair.order_known else (pair.left, pair.right) for pair in pairs]
-        poses = self._poses({bare_name(eye) for lefts in eyes for eye in lefts})
+        poses = self._poses({bare_name(left) for pair in pairs for left, _ in pair.orders})
         stations = Stations(self.settings)
         for pair in tqdm(pairs, unit="pair", disable=None, leave=False):
             if photo := self._pair(pair, stations, poses):
@@ -154,8 +153,7 @@ class _Reader:
     def _pair(self, pair: Pair, stations: Stations, poses: dict[str, Pose]) -> Photo | None:
         """A pair that fails is skipped, unless it has label images."""
         options, reasons = self.options, []
-        orders: list[tuple[Path, Path]] = [(pair.left, pair.right), (pair.right, pair.left)]
-        for left, right in orders[: 1 if pair.order_known else 2]:
+        for left, right in pair.orders:
             paths, names = (options.source / left, options.source / right), (left, right)
             name, other = map(bare_name, names)
             try:

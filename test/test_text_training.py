@@ -186,10 +186,17 @@ def test_blank_pairs_teach_an_absent_class_a_blank_mask(blank_pairs, signs):
     assert scores.grad.sum((0, 2, 3)).sign().tolist() == signs
 
 
-def test_no_teacher_calls_the_sky_terrain():
-    soil_then_sky = torch.tensor([[[[30.0, 0]], [[0, 30]]]])
-    teachers = Teachers(lambda _: soil_then_sky, lambda *_: torch.zeros(1, 1, 1, 2))
-    assert teachers(None, torch.ones(1, 1, 8)).flatten().tolist() == pytest.approx([0.75, 0])
+def test_no_teacher_calls_the_sky_terrain_and_each_sees_its_own_size():
+    soil_then_sky, shown = torch.tensor([[[[30.0, 0]], [[0, 30]]]]), []
+
+    def undecided(images, _):
+        shown.append(images.tolist())
+        return torch.zeros(images.shape)
+
+    teachers = Teachers(lambda _: soil_then_sky, undecided, 1)
+    taught = teachers(torch.tensor([[[[10, 30]]]], dtype=torch.uint8), torch.ones(1, 1, 8))
+    assert taught.flatten().tolist() == pytest.approx([0.75, 0])
+    assert shown == [[[[[20]]]]]
 
 
 def test_scores_ignore_unlabelled_pixels_and_average_a_class_s_phrasings():

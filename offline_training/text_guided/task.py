@@ -25,10 +25,15 @@ PREDICTED_PIXELS = 2**23  # in one batch of masks
 class Teachers:
     terrain: nn.Module | None = None  # it scores the task's classes, in their order
     text: nn.Module | None = None
+    text_px: int = 0  # the size that it learnt at
 
     def __call__(self, images: Tensor, texts: Tensor) -> Tensor | None:
         """Their mean probabilities. Only a terrain model knows sky and rover, so it overrules."""
-        said = self.text(images, texts).sigmoid() if self.text else None
+        said = None
+        if self.text:
+            own = functional.interpolate(images.float(), self.text_px, mode="area").round().byte()
+            said = self.text(own, texts).sigmoid()
+            said = functional.interpolate(said, images.shape[2:], mode="bilinear")
         if not self.terrain:
             return said
         known = self.terrain(images).softmax(1)[:, : texts.shape[1]]
@@ -86,7 +91,7 @@ class TextTask:
 
     def to(self, device: torch.device) -> None:
         self._tables = {name: table.to(device) for name, table in self._tables.items()}
-        for teacher in filter(None, vars(self._teachers).values()):
+        for teacher in filter(None, (self._teachers.terrain, self._teachers.text)):
             teacher.to(device, memory_format=torch.channels_last).eval()
 
     def _prompts(self) -> tuple[Tensor, Tensor]:

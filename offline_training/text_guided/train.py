@@ -49,7 +49,7 @@ def _onboard(job: Job, asked: list[str], embed: Embedder) -> nn.Module:
 
 def _teachers(job: Job, asked: list[str]) -> Teachers:
     """The terrain model that is started from teaches too, if it knows every class."""
-    terrain = text = None
+    terrain = None
     known = read_manifest(job.start, "terrain").classes if job.start else []
     if job.start and set(asked) <= set(known):
         classes = list(dict.fromkeys([*asked, *known]))
@@ -59,8 +59,8 @@ def _teachers(job: Job, asked: list[str]) -> Teachers:
         run = load_run(job.teacher)
         if run.classes != asked or run.recipe.text_encoder != job.recipe.text_encoder:
             raise InputError(f"{job.teacher}: a teacher needs the same classes and text_encoder")
-        text = run.network
-    return Teachers(terrain, text)
+        return Teachers(terrain, run.network, run.recipe.size_px)
+    return Teachers(terrain)
 
 
 def train(job: Job) -> bool:

@@ -50,7 +50,7 @@ setup(
         "pillow>=10",
         "pyyaml>=5.4",
         "rosbags>=0.11",
-        "tokenizers>=0.20",
+        "tokenizers>=0.20,<1",  # version 1 has another interface, which transformers cannot use
         "tqdm>=4.60",
         "zstandard>=0.21",
     ],

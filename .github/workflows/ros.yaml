@@ -37,7 +37,7 @@ jobs:
           python3 -m venv --system-site-packages /opt/venv
           /opt/venv/bin/pip install 'numpy<2' 'opencv-python-headless<4.12' numba onnxruntime \
             matplotlib pdr 'pillow>=10' rosbags mcap lz4 zstandard tqdm huggingface-hub \
-            tokenizers 'pytest>=7,<8'
+            'tokenizers<1' 'pytest>=7,<8'
       - name: Build
         run: |
           source "/opt/ros/$ROS_DISTRO/setup.bash"

@@ -1,6 +1,5 @@
 import importlib.util
 import os
-import platform
 import signal
 import subprocess
 
@@ -10,6 +9,7 @@ from support.devices import NO_GPU
 
 from benchmarks.data import DATA
 from mars_terrain_perception import Pipeline
+from mars_terrain_perception.networks.compiler import MODULES
 from mars_terrain_perception.simulation import Mount, Terrain, make_scene, navcam, photograph
 from mars_terrain_perception.simulation.rocks import make_rock
 
@@ -61,8 +61,8 @@ def pytest_runtest_setup(item):
         pytest.skip(f"no data in {DATA}")
     if item.get_closest_marker("gpu") and NO_GPU:
         pytest.skip(NO_GPU)
-    if item.get_closest_marker("tensorrt") and NO_GPU and platform.machine() != "x86_64":
-        pytest.skip("TensorRT-RTX is installed only on x86-64")
+    if item.get_closest_marker("tensorrt") and not any(map(importlib.util.find_spec, MODULES)):
+        pytest.skip("TensorRT is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -268,7 +268,7 @@ def test_an_output_never_replaces_an_input_or_another_s_folder(wall, tmp_path, c
 def test_ctrl_c_leaves_the_earlier_output(wall, out, monkeypatch):
     replay(wall, out, *QUICK)
     before = contents(out)
-    monkeypatch.setattr(job, "report", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(job, "report", lambda *_: signal.default_int_handler(signal.SIGINT, None))
     assert main(["replay", str(wall), "--out", str(out), *QUICK, "--outputs", "depth"]) == 130
     assert contents(out) == before
 

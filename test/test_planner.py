@@ -57,9 +57,9 @@ def test_a_costly_patch_is_skirted():
 
 
 def test_a_boulder_s_unseen_side_gets_the_same_berth_as_its_seen_side():
-    boulder = np.hypot(X - 4, Y - 0.5) < 0.6
+    boulder = np.hypot(X - 1.6, Y - 0.9) < 0.6
     seen = np.where(boulder, LETHAL, 0)
-    shaded = np.where(boulder & (Y < 0.8), UNKNOWN, seen)
+    shaded = np.where(boulder & (Y < 1.2), UNKNOWN, seen)
     gaps_m = [gap_m(plan(cost, (8, 0)), boulder) for cost in (seen, shaded)]
     assert gaps_m == pytest.approx([0.7, 0.7], abs=0.08)
 

@@ -15,6 +15,7 @@ UNSEEN_COST, UNSEEN_PRICE = 60, 0.5  # how unseen ground is graded, and what a m
 TIGHT_PRICE, ROOMY_M = 1.2, 0.25  # for passing a hazard at the margin, falling to 0 this far beyond
 PEEK_M, FACING_RAD = 0.3, 0.35  # unseen ground this near and this straight ahead has been looked at
 LOOK_AHEAD_M = 0.6
+SOON_M = 1.0  # beyond the blind distance
 BACK_M = 1.0  # how far a hazard may go on into the unseen ground that it touches
 
 
@@ -48,10 +49,12 @@ class Planner:
             return no_path("the rover is outside the map")
         # Cells are compared by their centres, so the clearance takes in half of one.
         needed = (self._radius_m + self._settings.margin_m) / grid.cell_m + 0.5
-        assumed, hidden = self._sort_unknown(unknown, grid, rover, goal, needed)
+        assumed, hidden, near = self._sort_unknown(unknown, grid, rover, goal, needed)
         lethal, unseen = (cost >= LETHAL) & ~unknown, unknown & ~assumed
         seen_room, clearance = room(unseen), room(lethal | hidden)
-        berth = room(_with_backs(lethal, unseen, round(BACK_M / grid.cell_m)) | hidden)
+        berth = room(
+            _with_backs(lethal, unseen, round(BACK_M / grid.cell_m)) & near | lethal | hidden
+        )
 
         side = 2 * round(self._radius_m / grid.cell_m) + 1
         graded = cv2.blur(np.where(unknown, UNSEEN_COST, cost).astype(np.float32), (side, side))
@@ -90,8 +93,11 @@ class Planner:
         rover: tuple[float, float, float],
         goal: tuple[float, float],
         needed: float,
-    ) -> tuple[Array, Array]:
-        """The unknown cells that may be driven on, and those that no look from here will show."""
+    ) -> tuple[Array, Array, Array]:
+        """The unknown cells that may be driven on, and those that no look from here will show.
+
+        And all that will be too near to see, once the rover has moved on a little.
+        """
         centres = (np.arange(grid.cells, dtype=np.float32) + 0.5) * grid.cell_m
         x, y = (
             centres + (grid.corner_m[0] - rover[0]),
@@ -120,7 +126,8 @@ class Planner:
         self._unseeable.add(
             self._in_the_way.mask(grid) & (distance_m < self._blind_m), unseen, grid
         )
-        return assumed, unseen & ((distance_m < self._blind_m) | self._unseeable.mask(grid))
+        hidden = unseen & ((distance_m < self._blind_m) | self._unseeable.mask(grid))
+        return assumed, hidden, distance_m < self._blind_m + SOON_M
 
     def _aim(
         self, roomy: Array, grid: Grid, goal: tuple[float, float]

@@ -38,13 +38,10 @@ def fit_surface(
         disparity, stride, local_from_camera @ point_from_disparity(rig), range_m
     )
     sure = confidence[::stride, ::stride] >= SURE
-    # A weak match averages over a wide window, which at a low angle could span a whole pit.
-    height_m = float(local_from_camera[2, 3])
-    weak_range2 = WEAK_SPAN_M / WEAK_WINDOW_PX * rig.focal_y_px * height_m - height_m**2
     body = NO_BODY
     if rover_from_camera is not None and rover.body_width_m:
         body = _body_outline(rover_from_camera @ np.linalg.inv(local_from_camera), rover)
-    kernels.drop_untrusted(points, sure, math.sqrt(max(weak_range2, 0)), body)
+    kernels.drop_untrusted(points, sure, weak_range_m(rig, local_from_camera), body)
     if body_mask is not None:
         points[body_mask[::stride, ::stride]] = np.nan
 
@@ -65,10 +62,20 @@ def fit_surface(
         points,
         kernels.height_above(points, ground_m, coarse),
         sure,
-        height_m,
+        float(local_from_camera[2, 3]),
         grid,
         slope_rad,
     )
+
+
+def weak_range_m(rig: Rig, local_from_camera: Array) -> float:
+    """A weak match averages over a wide window, which farther off could span a whole pit.
+
+    A row spans the square of its depth, over the focal length and the camera's height.
+    """
+    height_m, down = max(float(local_from_camera[2, 3]), 0), -float(local_from_camera[2, 2])
+    depth_m = math.sqrt(WEAK_SPAN_M / WEAK_WINDOW_PX * rig.focal_y_px * height_m)
+    return max(depth_m - height_m * down, 0) / math.sqrt(max(1 - down**2, 1e-6))
 
 
 def _body_outline(rover_from_local: Array, rover: RoverSettings) -> Array:

@@ -11,6 +11,7 @@ from mars_terrain_perception.settings import MapSettings
 from mars_terrain_perception.simulation import Mount, Scene, Terrain, make_scene, navcam, photograph
 from mars_terrain_perception.simulation.mesh import ROVER, box
 from mars_terrain_perception.simulation.rocks import make_rock
+from mars_terrain_perception.surface import weak_range_m
 
 ROCKS = [
     (4, 1, 0.4, 0.2),
@@ -123,3 +124,13 @@ def test_only_what_is_asked_for_is_computed(pipeline, rocky):
     result = pipeline.process(rocky, ["labels"])
     assert result.labels.shape == rocky.left.shape
     assert (result.match, result.rocks, result.cost_map) == (None, None, None)
+
+
+@pytest.mark.parametrize("pitch_deg", [0, 20, 33, 60])
+def test_a_weak_match_counts_out_to_where_16_rows_span_80_cm(pitch_deg):
+    rig, pose = navcam(640, 480), np.eye(4)
+    sine, cosine = np.sin(np.radians(pitch_deg)), np.cos(np.radians(pitch_deg))
+    pose[:3] = [0, -sine, cosine, 0], [-1, 0, 0, 0], [0, -cosine, -sine, 1.9]
+    ends = [(weak_range_m(rig, pose) + along_m, 0, 0, 1) for along_m in (-0.4, 0.4)]
+    _, y, z, _ = np.linalg.inv(pose) @ np.transpose(ends)
+    assert np.ptp(rig.focal_y_px * y / z) == pytest.approx(16, rel=0.01)

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mars_terrain_perception</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Terrain classes, rocks, dense stereo and traverse cost for planetary rovers</description>
   <maintainer email="maintainers@example.org">The mars_terrain_perception maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -22,7 +22,7 @@ def shared(folder: str) -> tuple[str, list[str]]:
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Terrain classes, rocks, dense stereo and traverse cost for planetary rovers",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -1,4 +1,4 @@
-# MTSNet on AI4Mars, for a GPU, at the budget of the ablation in docs/text-model.md. Not tuned.
+# MTSNet on AI4Mars, for a GPU. Not tuned.
 epochs: 1
 steps_per_epoch: 750
 batch_size: 32

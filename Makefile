@@ -12,7 +12,7 @@ test: .venv/.development
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-speed: .venv/.development
+speed: .venv/.runtime
 	$(BIN)/python -m benchmarks speed growth pipeline map interfaces
 
 $(BIN)/python:

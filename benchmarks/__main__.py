@@ -20,6 +20,7 @@ from . import (
     topics,
     traverse,
 )
+from .data import DATA
 from .plot import hardware
 
 PARTS = {
@@ -41,6 +42,7 @@ PARTS = {
     "gpu": gpu.check_and_time,
 }
 ON_REQUEST = ("latency", "soak", "gpu")  # they need ROS, or a GPU
+ON_REAL_IMAGES = ("pipeline", "accuracy", "real", "labels", "small")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
@@ -50,4 +52,7 @@ if __name__ == "__main__":
     cv2.setNumThreads(available_cores())
     print(hardware())
     for part in sys.argv[1:] or [part for part in PARTS if part not in ON_REQUEST]:
-        PARTS[part]()
+        if part in ON_REAL_IMAGES and not DATA.is_dir():
+            print(f"\nSkipped {part}: it needs the real images, and there are none in {DATA}")
+        else:
+            PARTS[part]()

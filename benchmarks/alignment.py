@@ -6,7 +6,6 @@ Each result is added to OUT/results.jsonl as it is made. If that is there, it is
 
 import argparse
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,7 +20,8 @@ from offline_training.cli import main as mars_train
 from offline_training.common.evaluation import interval, resampled
 from offline_training.common.recipes import read_recipe
 
-MARSDATA = Path(os.environ.get("MARS_DATA", Path(__file__).parents[2] / "shared/data")) / "marsdata"
+from .data import DATA
+
 MOST_ROCKS = 60  # in a frame. No MarsData frame has more; the simulator's wide views do
 POOL = 1200  # the most unlabelled boxes: about as many as MarsData's, with their mirror images
 DIRECTIONS = ("real", "real"), ("simulated", "real"), ("real", "simulated")
@@ -145,7 +145,7 @@ def tables(results: Path) -> str:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--real", type=Path, default=MARSDATA)
+    parser.add_argument("--real", type=Path, default=DATA / "marsdata")
     parser.add_argument("--simulated", type=Path, help="by default they are rendered into OUT")
     parser.add_argument("--recipe", default="apas")
     parser.add_argument("--seeds", type=int, default=3)

@@ -38,16 +38,12 @@ for pair in zip(sys.argv[1::2], sys.argv[2::2]):
 
 
 def matcher() -> None:
-    real, simulated = data.navcam_result("0718"), data.mars_shot(0).frame
+    pairs = {"simulated": data.mars_shot(0).frame}
+    if data.DATA.is_dir():
+        pairs["sol 718"] = data.navcam_result("0718")
+        pairs["Motorcycle"] = data.middlebury()["Motorcycle"]
     segmenter, rows = TerrainSegmenter(), []
-    for (width, height, count), (name, pair) in itertools.product(
-        SIZES,
-        (
-            ("sol 718", real),
-            ("simulated", simulated),
-            ("Motorcycle", data.middlebury()["Motorcycle"]),
-        ),
-    ):
+    for (width, height, count), (name, pair) in itertools.product(SIZES, pairs.items()):
         images = [
             cv2.resize(i, (width, height), interpolation=cv2.INTER_AREA)
             for i in (pair.left, pair.right)

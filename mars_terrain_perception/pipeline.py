@@ -46,6 +46,9 @@ class Pipeline:
         threads = self._threads = settings.threads or available_cores()
         self._kernels = device.kernels(threads)
         cv2.setNumThreads(threads)
+        # glibc keeps up to twice the largest block that it has freed. With less, each frame's
+        # arrays would be handed back to the system, and faulted in again.
+        np.empty(31 << 20, np.uint8)
         terrain, self.segmenter = settings.terrain, None
         self.backend = device.describe_kernels()
         if terrain.enabled:

@@ -200,7 +200,7 @@ def test_a_fisheye_tile_is_covered_and_gives_the_true_range(pipeline, centre):
     ahead_m = point_cloud(result, rectifier.rover_from_camera)["x"]
     assert np.nanpercentile(ahead_m, [10, 50, 90]) == pytest.approx(5, abs=0.15)
     assert result.ground.up_source == "rover_frame"
-    used = rectifier.warps[0][result.left > 0]
+    used = rectifier.warp(0)[result.left > 0]
     assert [*used.min(axis=0), *used.max(axis=0)] == pytest.approx([0, 0, 319, 239], abs=3)
 
 
@@ -260,7 +260,7 @@ def test_owners_files_rectify_as_opencv_does(folder, baseline_m):
     cameras = owners_cameras(folder)
     rectifier = make_rectifier(cameras, False, CameraSettings())
     assert rectifier.rig.baseline_m == pytest.approx(baseline_m, abs=1e-4)
-    for model, warp in zip(cameras, rectifier.warps, strict=True):
+    for model, warp in zip(cameras, map(rectifier.warp, (0, 1)), strict=True):
         k, r, p = (np.reshape(matrix, (3, -1)) for matrix in (model.k, model.r, model.p))
         expected, _ = cv2.initUndistortRectifyMap(
             k, np.array(model.d), r, p, warp.shape[1::-1], cv2.CV_32FC2
@@ -275,7 +275,7 @@ def test_fourteen_coefficients_are_read_and_a_baseline_not_in_metres_is_named():
     with pytest.raises(InputError, match=r"10\.82 m is implausible"):
         make_rectifier(cameras, False, CameraSettings())
     rectifier = make_rectifier(cameras, False, CameraSettings(baseline_m=0.1082))
-    assert rectifier.warps[0][360, 640] == pytest.approx((641, 360), abs=3)
+    assert rectifier.warp(0)[360, 640] == pytest.approx((641, 360), abs=3)
 
 
 @pytest.mark.data

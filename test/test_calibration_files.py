@@ -235,7 +235,7 @@ def test_esa_s_chain_puts_a_point_on_one_row_at_its_true_range(size, names, base
         fx, fy, cx, cy = entry["intrinsics"]
         k, d = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), np.array(entry["distortion_coeffs"])
         raw = cv2.projectPoints(point[None, :3], np.zeros(3), np.zeros(3), k, d)[0].ravel()
-        miss = np.linalg.norm(rectifier.warps[bool(found)] - raw, axis=-1)
+        miss = np.linalg.norm(rectifier.warp(bool(found)) - raw, axis=-1)
         found.append(np.unravel_index(miss.argmin(), miss.shape))
     (row, column), (other_row, other_column) = found[0], found[-1]
     depth_m = rectifier.rig.depth_m(np.array([column - other_column], np.float32))

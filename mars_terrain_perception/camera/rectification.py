@@ -22,10 +22,14 @@ SWAPPED = "the eyes are swapped: the right camera is to the left of the left one
 @dataclass(frozen=True)
 class Rectifier:
     rig: Rig
-    warps: tuple[Array, Array] | None  # for each rectified pixel, the raw one
+    lenses: tuple[tuple[Camera, Array], ...]  # with each view's ray_from_pixel; none if no warp
     rover_from_camera: Array | None = None  # 4 x 4, where the calibration places the camera
     order_known: bool = True  # whether the calibration says which eye is on the left
     raw: bool = True  # whether a 0 in the images is only a dark pixel, and not a border
+
+    def warp(self, eye: int) -> Array:
+        """For each rectified pixel, the raw one. It is worked out anew at each call."""
+        return _warp(*self.lenses[eye], (self.rig.width, self.rig.height))
 
 
 def make_rectifier(
@@ -91,11 +95,13 @@ def _from_pinholes(
     (fx, _, cx), (_, fy, cy) = mine[:2].tolist()
     rig = Rig(*size, fx, fy, cx, cy, _baseline_m(abs(signed_m), settings), float(cx - theirs[0, 2]))
     if rectified and alike:
-        return Rectifier(rig, None, order_known=not in_left_p)
+        return Rectifier(rig, (), order_known=not in_left_p)
     if rectified:
         left, right = left.rectified(), right.rectified()
-    warps = _warp(left, np.linalg.inv(mine), size), _warp(right, np.linalg.inv(theirs), size)
-    return Rectifier(rig, warps, order_known=not in_left_p, raw=not rectified)
+    left.check_lens()
+    right.check_lens()
+    lenses = (left, np.linalg.inv(mine)), (right, np.linalg.inv(theirs))
+    return Rectifier(rig, lenses, order_known=not in_left_p, raw=not rectified)
 
 
 def _from_placed(
@@ -121,8 +127,8 @@ def _from_placed(
     rover_from_camera = np.eye(4)
     rover_from_camera[:3] = np.column_stack([rotation, left.c])
     ray_from_pixel = rotation @ rig.ray_from_pixel
-    warps = (_warp(left, ray_from_pixel, size), _warp(right, ray_from_pixel, size))
-    return Rectifier(rig, warps, rover_from_camera if left.on_rover else None)
+    lenses = (left, ray_from_pixel), (right, ray_from_pixel)
+    return Rectifier(rig, lenses, rover_from_camera if left.on_rover else None)
 
 
 def _warp(camera: Camera, ray_from_pixel: Array, size: tuple[int, int]) -> Array:

@@ -96,17 +96,17 @@ def _smooth(disparity: Array) -> Array:
 def _rectify(image: Array, rectifier: Rectifier) -> Array:
     """The left eye in colour, which the pipeline does not keep."""
     rig = rectifier.rig
-    if rectifier.warps is None:
+    if not rectifier.lenses:
         return cv2.resize(image, (rig.width, rig.height), interpolation=cv2.INTER_AREA)
     if (shrink := image.shape[1] / rig.width) > 1.2:
         image = cv2.GaussianBlur(image, (0, 0), 0.4 * shrink)
-    return look_up(image, rectifier.warps[0])
+    return look_up(image, rectifier.warp(0))
 
 
 def _rectify_mask(mask: Array | None, rectifier: Rectifier, eye: int) -> Array:
     size = rectifier.rig.width, rectifier.rig.height
     if mask is None:
         return np.full(size[::-1], NO_LABEL, np.uint8)
-    if rectifier.warps is None:
+    if not rectifier.lenses:
         return cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return nearest(mask, rectifier.warps[eye], NO_LABEL)
+    return nearest(mask, rectifier.warp(eye), NO_LABEL)

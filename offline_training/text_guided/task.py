@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -91,7 +92,8 @@ class TextTask:
 
     def to(self, device: torch.device) -> None:
         self._tables = {name: table.to(device) for name, table in self._tables.items()}
-        for teacher in filter(None, (self._teachers.terrain, self._teachers.text)):
+        teachers: list[Any] = [self._teachers.terrain, self._teachers.text]
+        for teacher in filter(None, teachers):
             teacher.to(device, memory_format=torch.channels_last).eval()
 
     def _prompts(self) -> tuple[Tensor, Tensor]:

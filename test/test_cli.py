@@ -15,7 +15,7 @@ from mars_terrain_perception import read_pair
 from mars_terrain_perception.cli.main import main
 from mars_terrain_perception.cloud import point_cloud
 from mars_terrain_perception.export.overview import PATH_COLOUR, draw_overview
-from mars_terrain_perception.palette import LETHAL_COLOUR, bgr
+from mars_terrain_perception.palette import BY_CLASS, LETHAL_COLOUR, bgr
 from mars_terrain_perception.results import LETHAL, UNKNOWN, Path
 
 
@@ -88,6 +88,13 @@ def test_the_overview_s_map_has_ahead_up_and_left_on_the_left(poses, shot, pipel
     # 8.05 m fill 92% of the height, so a metre is 61.7 px, and the camera is at (518, 363).
     assert rock.mean(axis=0) == pytest.approx((22, 175), abs=2)
     assert (goal[:, 0].min() + 9, goal[:, 1].max() - 9) == pytest.approx((271, 548), abs=14)
+
+
+def test_the_overview_s_legend_names_every_class_of_a_model_with_many(shot, pipeline):
+    result = replace(pipeline.process(shot.frame), classes=[f"terrain {n}" for n in range(14)])
+    legend = draw_overview(result, None, pipeline.settings.rover, "")[615:685, :850]
+    swatches = (legend == BY_CLASS[6]).all(-1).view(np.uint8)  # the seventh's and the fourteenth's
+    assert cv2.connectedComponents(swatches)[0] - 1 == 2
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

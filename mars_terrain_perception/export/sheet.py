@@ -15,7 +15,7 @@ PANEL_PX = 720, 540
 PITCH_PX = 850, 640  # from one panel to the next
 FIRST_PX = 20, 72
 SIZE_PX = 1700, 1340
-BAR_PX, TICK_PX = 18, 6
+BAR_PX, TICK_PX, LEGEND_ROW_PX = 18, 6, 20
 
 
 @functools.cache
@@ -55,11 +55,11 @@ class Sheet:
         self._pen.text(self._at(x, y - 3), text, "white", _font(13), "ms")
 
     def legend(self, entries: Mapping[str, tuple[int, ...]], below_px: int = 10) -> None:
-        """As many as fit in a row."""
+        """In rows, of which three fit above the next panel."""
         x, y = 0.0, self._size[1] + below_px
         for name, colour in entries.items():
-            if x + (length := _font(16).getlength(_line(name))) > PANEL_PX[0]:
-                break
+            if x + (length := _font(16).getlength(_line(name))) > PANEL_PX[0] and x:
+                x, y = 0, y + LEGEND_ROW_PX
             self._box(x, y + 2, x + 26, y + 16, colour)
             self.text(x + 32, y, name, "la")
             x += length + 54

@@ -15,7 +15,7 @@ from ..messages.outputs import Fields
 from .reading import METADATA, read_metadata
 from .types import build, serialise, typestore
 
-MAX_QUEUED = 16  # messages: more than a frame's
+MAX_QUEUED = 16  # messages: about a frame's
 
 
 class BagWriter:

@@ -1,5 +1,6 @@
 """`simulate` and `replay`, as a user runs them."""
 
+import functools
 import gc
 import json
 import shutil
@@ -8,7 +9,9 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from concurrent.futures import Executor
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -20,7 +23,7 @@ from support.bags import IMAGE, MS, write_mcap, write_ros1, write_ros2
 
 from mars_terrain_perception.cli.main import main
 from mars_terrain_perception.messages.outputs import OUTPUTS, image
-from mars_terrain_perception.replay import job, player
+from mars_terrain_perception.replay import job, player, writing
 from mars_terrain_perception.simulation import navcam, photograph
 
 QUICK = "--set", "terrain.enabled=false", "--set", "map.range_m=6"
@@ -311,8 +314,20 @@ def test_a_kill_leaves_the_earlier_output_and_needs_no_ros(wall, tmp_path, out, 
     assert contents(out).keys() == before.keys()
 
 
+class SlowestThread(Executor):
+    """Does a job only when it is waited for."""
+
+    def submit(self, *call):
+        return SimpleNamespace(result=functools.partial(*call))
+
+
 def test_a_bag_ten_times_longer_takes_the_same_memory(level, tmp_path, out, monkeypatch):
-    """At their greatest while the bag plays. Each frame is 115 kB, and each result 0.6 MB."""
+    """At their greatest while the bag plays. Each frame is 115 kB, and each result 0.6 MB.
+
+    The writer lags as far as it may. Left to the scheduler, threads' peaks coincide by chance,
+    and more often in a longer bag.
+    """
+    monkeypatch.setattr(writing, "ThreadPoolExecutor", lambda _: SlowestThread())
     play, peaks = player.Player.play, []
 
     def traced(*arguments):
@@ -332,7 +347,8 @@ def test_a_bag_ten_times_longer_takes_the_same_memory(level, tmp_path, out, monk
             for t in times_ms
         ]
         bag = write_ros2(tmp_path / str(frames), sorted(entries, key=lambda entry: entry[0]))
-        assert replay(bag, out, *QUICK)["scored_frames"] == {"/truth/depth": frames}
+        summary = replay(bag, out, *QUICK, "--set", "threads=1")
+        assert summary["scored_frames"] == {"/truth/depth": frames}
         assert (out / "report.html").read_text().count("<img") <= 1 + 3 * 12
     assert peaks[2] < peaks[1] + 1e6
 

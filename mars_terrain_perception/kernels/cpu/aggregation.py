@@ -6,7 +6,8 @@ from ...jit import helper, inline
 from ...results import Array
 from ..layout import LANES
 from .penalties import JUMP_ACROSS, JUMP_DOWN, JUMP_TURNED, SMALL_ACROSS, SMALL_DOWN, SMALL_TURNED
-from .simd import add_clamped, average, lesser, load, spread, store, transpose
+from .simd import add_clamped, average, lesser, load, spread, store
+from .transposition import transpose
 
 
 @inline
@@ -51,7 +52,7 @@ def _both_ways(
 @helper
 def _turn(source: Array, target: Array, count: int, pitch: int) -> None:
     for k in range(0, count * LANES, LANES):
-        transpose(source, k, target, k, pitch)
+        transpose(source, target, k, pitch)
 
 
 @helper

@@ -19,6 +19,7 @@ from .simd import (
     count_bits,
     lesser,
     load,
+    negative,
     neighbours,
     prefetch,
     spread,
@@ -64,22 +65,20 @@ def match_costs(
 
 
 @inline
-def _blend(centre: Lanes, a: Lanes, b: Lanes, use_a: Lanes, use_b: Lanes) -> Lanes:
-    """By bits, because AVX2 and NEON are slow to carry a mask round a loop."""
-    return average(
-        centre, average(centre ^ ((a ^ centre) & use_a), centre ^ ((b ^ centre) & use_b))
-    )
+def _blend(centre: Lanes, a: Lanes, b: Lanes, guide: Array, square: int, y: int) -> Lanes:
+    """It loads its masks each time, because AVX2 and NEON are slow to carry one round a loop."""
+    a = where(negative(load(guide, (square, y, 0))), a, centre)
+    b = where(negative(load(guide, (square + 1, y, 0))), b, centre)
+    return average(centre, average(a, b))
 
 
 @helper
 def pool(source: Array, target: Array, count: int, pitch: int, guide: Array) -> None:
     """Blend each cost with those of the neighbours that it is joined to."""
     for y in range(LANES):
-        up, down = load(guide, (JOINED, y, 0)), load(guide, (JOINED + 1, y, 0))
-        before, after = load(guide, (JOINED + 2, y, 0)), load(guide, (JOINED + 3, y, 0))
         above, below = max(y - 1, 0) * pitch, min(y + 1, LANES - 1) * pitch
         for k in range(0, count * LANES, LANES):
-            cost = load(source, (y * pitch + k,))
-            cost = _blend(cost, load(source, (above + k,)), load(source, (below + k,)), up, down)
+            up, down = load(source, (above + k,)), load(source, (below + k,))
+            cost = _blend(load(source, (y * pitch + k,)), up, down, guide, JOINED, y)
             a, b = neighbours(cost, 1)
-            store(target, (y * pitch + k,), _blend(cost, a, b, before, after))
+            store(target, (y * pitch + k,), _blend(cost, a, b, guide, JOINED + 2, y))

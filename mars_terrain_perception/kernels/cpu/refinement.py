@@ -8,7 +8,9 @@ from ..layout import COARSER, LANES, LEAST_SUPPORT, NO_DISPARITY, PAD_X, PAD_Y, 
 from ..rules import HALF_WINDOW, SAME_SURFACE, STRONG_EDGE
 from .census import by_class, distance
 from .levels import GREY, TAG, Level
-from .simd import Lanes, divide, greater, lesser, load, spread, store, sub_clamped, where
+from .simd import Lanes, convert, divide, greater, lesser, load, spread, store, where
+
+SUM_BITS = (4 * SAME_SURFACE * len(HALF_WINDOW)).bit_length()  # a tally counts pairs above these
 
 
 @inline
@@ -16,13 +18,14 @@ def _smoothed(level: Level, row: int, column: int) -> Lanes:
     """Neighbours count in opposite pairs, so that the edge of a slope is not pulled inward."""
     disparity = level.disparity
     here = load(disparity, (row, column))
-    total, count = spread(0, np.int16), spread(1, np.int16)
-    for dy, dx in HALF_WINDOW:
-        a = sub_clamped(load(disparity, (row - dy, column - dx)), here)
-        b = sub_clamped(load(disparity, (row + dy, column + dx)), here)
-        near = (greater(a, b) <= SAME_SURFACE) & (a >= -SAME_SURFACE) & (b >= -SAME_SURFACE)
-        total, count = where(near, total + a + b, total), where(near, count + 2, count)
-    mean = divide(total + count * SAME_SURFACE + (count >> 1), count) - SAME_SURFACE
+    least, tally = here - SAME_SURFACE, spread(0, np.uint16)
+    for dy, dx in HALF_WINDOW:  # unsigned, so that what is below `least` is far above it
+        a = convert(load(disparity, (row - dy, column - dx)) - least, np.uint16)
+        b = convert(load(disparity, (row + dy, column + dx)) - least, np.uint16)
+        tally = tally + where(greater(a, b) <= 2 * SAME_SURFACE, a + b + (1 << SUM_BITS), 0)
+    total = convert(tally & ((1 << SUM_BITS) - 1), np.int16)
+    pairs = convert(tally >> SUM_BITS, np.int16)
+    mean = divide(total + SAME_SURFACE + pairs, 2 * pairs + 1) - SAME_SURFACE
     low, high = (level.lowest + 1) * SUBPIXELS, (level.highest - 1) * SUBPIXELS
     return where(here == NO_DISPARITY, here, greater(lesser(here + mean, high), low))
 
@@ -59,13 +62,16 @@ def finish(
     for y in range(rows[0], rows[1]):
         row = PAD_Y + y
         for x in range(0, level.width, LANES):
-            store(smooth, (x,), _smoothed(level, row, PAD_X + x))
-        output, reasons, confidences = disparity_px[y], reason[y], confidence[y]
-        causes, strengths = level.reason[row, PAD_X:], level.confidence[row, PAD_X:]
+            at = row, PAD_X + x
+            store(smooth, (x,), _smoothed(level, *at))
+            scaled = greater(lesser(convert(load(level.confidence, at), np.int16) * 8, 255), 1)
+            valid = load(level.reason, at) == 0
+            store(level.confidence, at, where(valid, convert(scaled, np.uint8), 0))
+        output = disparity_px[y]
         for x in range(level.width):
             value = np.float32(smooth[x]) * np.float32(1 / SUBPIXELS)
             output[x] = np.float32(np.nan) if smooth[x] == NO_DISPARITY else value
-        for x in range(level.width):
-            reasons[x] = causes[x]
-        for x in range(level.width):
-            confidences[x] = 0 if causes[x] else min(max(8 * strengths[x], 1), 255)
+        for padded, plain in ((level.reason, reason), (level.confidence, confidence)):
+            source, target = padded[row, PAD_X:], plain[y]
+            for x in range(level.width):
+                target[x] = source[x]

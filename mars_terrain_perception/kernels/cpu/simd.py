@@ -39,7 +39,7 @@ class _VectorModel(models.PrimitiveModel):
 _MASK = Vector(types.boolean)
 
 
-def _shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
+def shuffle(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(order)), list(order)))
 
 
@@ -48,7 +48,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) 
         return value
     empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, given, wanted.lane), _I32(0))
-    return _shuffle(builder, first, empty, [0] * LANES)
+    return shuffle(builder, first, empty, [0] * LANES)
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
@@ -177,7 +177,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 def _storing(first: int, count: int) -> Emit:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        part = _shuffle(builder, values[2], values[2], range(first, first + count))
+        part = shuffle(builder, values[2], values[2], range(first, first + count))
         builder.store(part, _address(context, builder, signature, values, count), align=1)
 
     return lower
@@ -232,6 +232,14 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 
 @_intrinsic
+def negative(_: Any, vector: Any) -> Any:
+    """The mask of the lanes whose top bit is set, which AVX2 blends by with no comparison."""
+    return _MASK(vector), lambda _, builder, __, values: builder.icmp_signed(
+        "<", values[0], ir.Constant(values[0].type, None)
+    )
+
+
+@_intrinsic
 def count_bits(_: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, values: _call(builder, "ctpop", values[0])
 
@@ -259,7 +267,7 @@ def lowest_lane(_: Any, vector: Any) -> Any:
 
 
 def _reordering(order: Sequence[int]) -> Emit:
-    return lambda _, builder, __, values: _shuffle(builder, values[0], values[0], order)
+    return lambda _, builder, __, values: shuffle(builder, values[0], values[0], order)
 
 
 @_intrinsic
@@ -268,8 +276,8 @@ def neighbours(_: Any, vector: Any, step: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         zero, by = ir.Constant(values[0].type, None), step.literal_value
-        left = _shuffle(builder, zero, values[0], range(LANES - by, 2 * LANES - by))
-        right = _shuffle(builder, values[0], zero, range(by, LANES + by))
+        left = shuffle(builder, zero, values[0], range(LANES - by, 2 * LANES - by))
+        right = shuffle(builder, values[0], zero, range(by, LANES + by))
         return context.make_tuple(builder, signature.return_type, [left, right])
 
     return types.UniTuple(vector, 2)(vector, step), lower
@@ -279,45 +287,6 @@ def neighbours(_: Any, vector: Any, step: Any) -> Any:
 def doubled(_: Any, vector: Any) -> Any:
     """The lower half of the lanes, each twice."""
     return vector(vector), _reordering([lane // 2 for lane in range(LANES)])
-
-
-@_intrinsic
-def transpose(_: Any, source: Any, index: Any, target: Any, target_index: Any, pitch: Any) -> Any:
-    """Transpose a square of bytes whose rows are `pitch` apart in both flat arrays.
-
-    The shuffles stay inside 16-byte groups, which every instruction set does in one step.
-    """
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def row(array: int, number: Any, column: Any, lanes: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            offset = builder.add(
-                builder.add(values[array + 1], column), builder.mul(values[4], number)
-            )
-            pointer = builder.gep(data, [offset])
-            return builder.bitcast(pointer, ir.VectorType(ir.IntType(8), lanes).as_pointer())
-
-        size = context.get_value_type(types.intp)
-        low = [g + i // 2 + LANES * (i % 2) for g in range(0, LANES, 16) for i in range(16)]
-        with cgutils.for_range_slice(builder, size(0), size(LANES), size(16)) as (column, _):
-            rows = []
-            for i in range(16):
-                a, b, c, d = (
-                    builder.load(row(0, size(i + group), column, 16), align=1)
-                    for group in range(0, LANES, 16)
-                )
-                halves = _shuffle(builder, a, b, range(32)), _shuffle(builder, c, d, range(32))
-                rows.append(_shuffle(builder, *halves, range(LANES)))
-            for _ in range(4):
-                rows = [
-                    _shuffle(builder, rows[i], rows[i + 8], [lane + half for lane in low])
-                    for i in range(8)
-                    for half in (0, 8)
-                ]
-            for i, value in enumerate(rows):
-                builder.store(value, row(2, builder.add(column, size(i)), size(0), LANES), align=1)
-
-    return types.none(source, types.intp, target, types.intp, types.intp), lower
 
 
 @_intrinsic

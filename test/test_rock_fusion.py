@@ -9,6 +9,7 @@ import pytest
 from benchmarks import rocks as benchmark
 from mars_terrain_perception import Pipeline, load_settings
 from mars_terrain_perception.rocks import Detections
+from mars_terrain_perception.rocks.humps import find_humps
 from mars_terrain_perception.simulation import Mount, navcam, photograph
 from mars_terrain_perception.simulation.rocks import make_rock
 
@@ -26,10 +27,10 @@ def three(flat):
 def with_masks(three):
     pipeline = Pipeline(load_settings(changes={"rocks.detector": False}))
 
-    def process(ids):
+    def process(ids, score=0.75):
         count = int(ids.max())
         boxes = [cv2.boundingRect((ids == i).view(np.uint8)) for i in range(1, count + 1)]
-        boxes, scores = np.reshape(boxes, (-1, 4)), np.full(count, 0.75)
+        boxes, scores = np.reshape(boxes, (-1, 4)), np.full(count, score)
         found = Detections(ids.astype(np.uint16), boxes, scores, ids.shape[::-1])
         pipeline.detector = SimpleNamespace(detect=lambda *_: found)
         return pipeline.process(three.frame)
@@ -53,6 +54,30 @@ def test_a_rock_that_the_detector_misses_is_listed_with_a_mask(with_masks, three
     result = with_masks(three.instances.clip(1) - 1)
     assert [rock.score for rock in result.rocks] == [0, 0.75, 0.75]
     assert (result.rock_mask[three.instances == 1] == 1).mean() > 0.8
+
+
+def test_a_doubtful_mask_over_two_rocks_gives_way_to_their_shapes(with_masks, three):
+    ids = np.isin(three.instances, (1, 2)).astype(int)
+    result = with_masks(ids, score=0.5)
+    assert [rock.score for rock in result.rocks] == [0, 0]
+    assert result.rocks[0].width_m == pytest.approx(ROCKS[0][2], rel=0.2)
+    assert with_masks(three.instances, score=0.5).rocks[0].score == 0.5
+
+
+@pytest.mark.parametrize(
+    ("heights_cm", "disparity", "expected"),
+    [
+        ([10, 30, 10, 20, 10], [0] * 5, [1, 1, 1, 2, 2]),  # a dip to half of the lower
+        ([10, 30, 15, 20, 10], [0] * 5, [1] * 5),  # to three quarters
+        ([10, 30, 6, 10, 5], [0] * 5, [1] * 5),  # within the noise
+        ([10, 30, 1, 7, 5], [0] * 5, [1] * 5),  # too low to be a rock of its own
+        ([10, 20, 20, 30, 10], [0, 0, 0, 2, 2], [2, 2, 2, 1, 1]),  # one behind the other
+        ([10, 20, 0, 30, 10], [0] * 5, [2, 2, 0, 1, 1]),
+    ],
+)
+def test_humps_part_at_deep_dips_and_at_steps(heights_cm, disparity, expected):
+    heights_m, disparity = np.float32([heights_cm]) / 100, np.float32([disparity])
+    assert find_humps(heights_m > 0, heights_m, disparity, 0.75, 0.08).tolist() == [expected]
 
 
 def test_a_mask_on_bare_ground_or_the_sky_is_no_rock(with_masks, three):

@@ -12,6 +12,7 @@ from ..results import Array, Held, Rig, Rock, Surface, to_host
 from ..settings import RockSettings
 from . import patches
 from .decoding import Detections
+from .humps import Overlaps, find_humps
 from .patches import BEARING, COLUMN, GROUND, HEIGHT, RANGE, ROW
 
 FOOT_M = 0.04  # a patch starts this far above the ground, clear of ripples and noise
@@ -19,7 +20,7 @@ SAME_ROCK_PX = 0.75  # the greatest step in disparity within one
 FINEST_FOCAL_PX = 600  # beyond it, every second point is enough
 RIM = np.ones((5, 5), np.uint8)  # matching smears a rock this far beyond its mask
 DEPTH_IN_WIDTHS = 0.7  # how far from its median range a point may lie on a detected rock
-TRUSTED_SCORE = 0.7  # from which a detection is a rock of its own, even with no dip beside it
+TRUSTED_SCORE = 0.7  # from which a detection is one rock, whatever dips lie in it or beside it
 SMEAR_SHARE = 0.05  # of a detection's area
 SPECK_RATIO = 25  # of the areas of two boxes
 MIN_STEEPNESS = 0.1  # height over extent; a flatter patch is a swell of the ground
@@ -41,24 +42,28 @@ def find_rocks(
     )
     foot_m = min(FOOT_M, settings.min_height_m / 2)
     raised = sure & (heights > foot_m)
+    sampled, tolerance_px = _sampled(disparity, stride), SAME_ROCK_PX * max(stride / 2, 1)
+    humps = find_humps(raised, heights, sampled, tolerance_px, settings.min_height_m)
     masks, owners = np.zeros((2, *sure.shape), np.uint16)
     extents, scores = patches.unmeasured(1), np.zeros(1)
     if detections:
         cv2.resize(detections.ids, sure.shape[::-1], masks, 0, 0, cv2.INTER_NEAREST_EXACT)
         extents, owners = _measure_detections(detections, masks, seen, rig, foot_m)
-        kept = (_tall(extents, settings) * np.arange(len(extents))).astype(np.uint16)
-        masks, owners = kept.take(masks), kept.take(owners) * raised
         scores = np.append(0, detections.scores)
-    first, ids, rest = len(extents), masks.astype(np.int32), raised & (owners == 0)
-    most = int(np.count_nonzero(rest)) // patches.MIN_POINTS
-    extents, touched = np.vstack([extents, patches.unmeasured(most)]), np.zeros(first + most, int)
-    sampled = _sampled(disparity, stride)
-    tolerance_px = SAME_ROCK_PX * max(stride / 2, 1)
-    count = patches.connect(ids, rest, sampled, tolerance_px, seen, extents, first, owners, touched)
+    first, overlaps = len(extents), Overlaps(humps, owners, len(extents))
+    extents[overlaps.groups() & (scores < TRUSTED_SCORE)] = patches.unmeasured(1)
+    kept = _tall(extents, settings)
+    table = (kept * np.arange(first)).astype(np.uint16)
+    ids, owners = table.astype(np.int32).take(masks), table.take(owners) * raised
+    sizes, holders = overlaps.remains(kept)
+    rest = sizes >= patches.MIN_POINTS
+    count, touched = first + int(rest.sum()), np.append(np.zeros(first, int), holders[rest])
+    extents = np.vstack([extents, patches.unmeasured(count - first)])
+    patches.measure(humps, owners, rest * (first - 1 + rest.cumsum()), seen, extents, ids)
     patches.find_shoulders(owners, heights, sampled, tolerance_px, extents[:, 1, HEIGHT], touched)
     touched[:first] *= scores < TRUSTED_SCORE
     scores = np.append(scores, np.zeros(count - first))
-    listed, places = _join(extents[:count], scores, touched[:count], ids, first, settings)
+    listed, places = _join(extents, scores, touched, ids, first, settings)
     whole = np.bincount(places, minlength=1)[places] > 1  # of several patches, with rims between
     ids = np.where(ids, ids, (whole * np.arange(count, dtype=np.int32)).take(owners))
     return _rocks(extents[listed], scores[listed], stride), places.take(ids)

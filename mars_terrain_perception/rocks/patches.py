@@ -93,49 +93,21 @@ def claim(
 
 
 @kernel
-def connect(
-    ids: Array, chosen: Array, disparity: Array, tolerance_px: float,
-    surface: tuple[Array, ...], extents: Array, count: int, owners: Array, touched: Array,
-) -> int:  # fmt: skip
-    """Use up the `chosen` pixels in connected patches of like disparity, with ids from `count`.
-
-    `touched` gets, for each, the one of `owners` that it mostly runs into at the same depth.
-    """
+def measure(
+    humps: Array, owners: Array, patches: Array, surface: tuple[Array, ...], extents: Array,
+    ids: Array,
+) -> None:  # fmt: skip
+    """What no detection owns of a hump becomes the patch that `patches` gives it, if any."""
     points, heights, _ = surface
-    queue = np.empty((chosen.size, 2), np.int32)
-    for top in range(chosen.shape[0]):
-        for left in range(chosen.shape[1]):
-            if not chosen[top, left]:
-                continue
-            queue[0, 0], queue[0, 1], chosen[top, left] = top, left, False
-            done, size, owner, lead = 0, 1, 0, 0
-            while done < size:
-                row, column = queue[done, 0], queue[done, 1]
-                done += 1
-                for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
-                    y, x = row + down, column + across
-                    if not (0 <= y < chosen.shape[0] and 0 <= x < chosen.shape[1]):
-                        continue
-                    if not abs(disparity[y, x] - disparity[row, column]) <= tolerance_px:
-                        continue
-                    if chosen[y, x]:
-                        queue[size, 0], queue[size, 1], chosen[y, x] = y, x, False
-                        size += 1
-                    elif owners[y, x]:  # a running vote for the majority
-                        owner = owner if lead else owners[y, x] + 0  # as a wide integer
-                        lead += 1 if owner == owners[y, x] else -1
-            if size < MIN_POINTS:
-                continue
-            for i in range(size):
-                row, column = queue[i, 0], queue[i, 1]
-                ids[row, column] = count
-                _include(extents, count, COLUMN, column)
-                _include(extents, count, ROW, row)
-                _include(extents, count, HEIGHT, heights[row, column])
-                _include_point(extents, count, points, heights, row, column)
-            touched[count] = owner
-            count += 1
-    return count
+    for row in range(humps.shape[0]):
+        for column in range(humps.shape[1]):
+            patch = patches[humps[row, column]]
+            if patch and not owners[row, column]:
+                ids[row, column] = patch
+                _include(extents, patch, COLUMN, column)
+                _include(extents, patch, ROW, row)
+                _include(extents, patch, HEIGHT, heights[row, column])
+                _include_point(extents, patch, points, heights, row, column)
 
 
 @kernel

@@ -7,17 +7,14 @@ import numpy as np
 
 from .geometry import point_from_disparity, trusted_range_m
 from .kernels.interface import Kernels
+from .mapping import planes
 from .results import SURE, Array, Grid, Held, Match, Rig, Surface
 from .settings import RoverSettings, Settings
 
 FINEST_FOCAL_PX = 600  # finer sampling adds nothing to cells of centimetres
 SLOPE_WINDOW_RADII = 1.7
-SLOPE_OUTLIER_M = 0.2  # loose, so that a crater's rim counts and a boulder does not
 WEAK_WINDOW_PX, WEAK_SPAN_M = 16, 0.8
 NO_BODY = np.array([[0, 0, 0, 2.0]] * 2)
-FIT_CELL_M = 0.2
-FIT_WINDOWS_M = (3.0, 1.0)  # of a box filter that is applied twice
-OUTLIER_HEIGHTS_M = (0.25, 0.1, 0.05, 0.04)  # for each round of the fit
 
 
 def fit_surface(
@@ -45,9 +42,10 @@ def fit_surface(
     if body_mask is not None:
         points[body_mask[::stride, ::stride]] = np.nan
 
-    coarse = Grid(FIT_CELL_M, 2 * int(np.ceil(range_m / FIT_CELL_M)) + 2)
+    coarse = Grid(planes.CELL_M, 2 * int(np.ceil(range_m / planes.CELL_M)) + 2)
     count, z = kernels.mean_elevations(points, coarse)
-    ground_m, slope_rad = _fit_planes(z, np.minimum(count, 1), SLOPE_WINDOW_RADII * rover.radius_m)
+    window_m = SLOPE_WINDOW_RADII * rover.radius_m
+    ground_m, slope_rad = planes.fit_planes(z, np.minimum(count, 1), window_m)
     ratio = grid.cell_m / coarse.cell_m
     shift = (coarse.cells - 1) / 2 - ratio * (grid.cells - 1) / 2
     slope_rad = cv2.warpAffine(
@@ -84,49 +82,3 @@ def _body_outline(rover_from_local: Array, rover: RoverSettings) -> Array:
     centred = rover_from_local[:2].copy()
     centred[0, 3] -= (rover.body_front_m - rover.body_back_m) / 2
     return centred / half_m[:, None]
-
-
-def _fit_planes(z: Array, seen: Array, slope_window_m: float) -> tuple[Array, Array]:
-    """A plane around each cell, refitted without the cells that stand out of it.
-
-    Returns its height, and the slope at the rover's scale. Under a boulder the narrow window has
-    no cells left, and a trace of the wide one takes over.
-    """
-    ground_m, slope_rad = np.zeros_like(z), np.zeros_like(z)
-    # The rover stands on the ground. Without that, a table top seen alone would pass for it.
-    underfoot = (slice(len(z) // 2 - 1, len(z) // 2 + 1),) * 2
-    z[underfoot], seen[underfoot] = 0, 10
-    left, top, width, height = cv2.boundingRect(cv2.dilate(seen.astype(np.uint8), np.ones((3, 3))))
-    part = slice(top, top + height), slice(left, left + width)
-    z, seen = z[part], seen[part]
-    y, x = (np.indices(z.shape) * FIT_CELL_M).astype(float)
-    terms = np.stack([np.ones_like(x), x, y, z, x * x, x * y, y * y, x * z, y * z], axis=-1)
-
-    def moments(weights: Array, window_m: float) -> Array:
-        box = (max(round(window_m / FIT_CELL_M) | 1, 3),) * 2
-        once = cv2.blur(terms * weights[..., None], box, borderType=cv2.BORDER_CONSTANT)
-        return cv2.blur(once, box, borderType=cv2.BORDER_CONSTANT)
-
-    def planes(sums: Array) -> tuple[Array, Array]:
-        mx, my, mz, xx, xy, yy, xz, yz = np.moveaxis(
-            sums[..., 1:] / sums[..., :1].clip(1e-12), -1, 0
-        )
-        xx, xy, yy = xx - mx * mx + 1e-4, xy - mx * my, yy - my * my + 1e-4
-        xz, yz, determinant = xz - mx * mz, yz - my * mz, (xx * yy - xy * xy).clip(1e-12)
-        along_x, along_y = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
-        return mz + along_x * (x - mx) + along_y * (y - my), np.hypot(along_x, along_y)
-
-    def weigh(fitted: Array, outlier_m: float) -> Array:
-        """Hollows are rarer than rocks, so the ground follows them further."""
-        off = np.where(z > fitted, z - fitted, (fitted - z) / 2) / outlier_m
-        return seen / (1 + (off * off) ** 2)
-
-    fitted, _ = planes(moments(seen, FIT_WINDOWS_M[0]))
-    wide = moments(weigh(fitted, OUTLIER_HEIGHTS_M[0]), FIT_WINDOWS_M[0])
-    fitted, _ = planes(wide)
-    for outlier_m in OUTLIER_HEIGHTS_M[1:]:
-        narrow = moments(weigh(fitted, outlier_m), FIT_WINDOWS_M[1]) + 0.02 * wide
-        fitted, _ = planes(narrow)
-    _, gradient = planes(moments(weigh(fitted, SLOPE_OUTLIER_M), slope_window_m) + 0.02 * narrow)
-    ground_m[part], slope_rad[part] = fitted, np.arctan(gradient)
-    return ground_m, slope_rad

@@ -53,8 +53,7 @@ def find_rocks(
     first, overlaps = len(extents), Overlaps(humps, owners, len(extents))
     extents[overlaps.groups() & (scores < TRUSTED_SCORE)] = patches.unmeasured(1)
     kept = _tall(extents, settings)
-    table = (kept * np.arange(first)).astype(np.uint16)
-    ids, owners = table.astype(np.int32).take(masks), table.take(owners) * raised
+    ids = patches.keep(kept, masks, owners, raised)
     sizes, holders = overlaps.remains(kept)
     rest = sizes >= patches.MIN_POINTS
     count, touched = first + int(rest.sum()), np.append(np.zeros(first, int), holders[rest])
@@ -65,8 +64,8 @@ def find_rocks(
     scores = np.append(scores, np.zeros(count - first))
     listed, places = _join(extents, scores, touched, ids, first, settings)
     whole = np.bincount(places, minlength=1)[places] > 1  # of several patches, with rims between
-    ids = np.where(ids, ids, (whole * np.arange(count, dtype=np.int32)).take(owners))
-    return _rocks(extents[listed], scores[listed], stride), places.take(ids)
+    samples = patches.paint(ids, owners, places, whole)
+    return _rocks(extents[listed], scores[listed], stride), samples
 
 
 def _sampled(array: Held, step: int) -> Array:

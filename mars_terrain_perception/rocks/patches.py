@@ -93,6 +93,30 @@ def claim(
 
 
 @kernel
+def keep(kept: Array, masks: Array, owners: Array, raised: Array) -> Array:
+    """The ids of the `kept` detections. Only they remain `owners`, and only of raised points."""
+    ids = np.zeros(masks.shape, np.int32)
+    for row in range(masks.shape[0]):
+        for column in range(masks.shape[1]):
+            if kept[masks[row, column]]:
+                ids[row, column] = masks[row, column]
+            if not (raised[row, column] and kept[owners[row, column]]):
+                owners[row, column] = 0
+    return ids
+
+
+@kernel
+def paint(ids: Array, owners: Array, places: Array, rimmed: Array) -> Array:
+    """Each patch's place. One that is `rimmed` also gets the points that it only owns."""
+    samples = np.empty(ids.shape, np.uint16)
+    for row in range(ids.shape[0]):
+        for column in range(ids.shape[1]):
+            patch, owner = np.uint32(ids[row, column]), np.uint32(owners[row, column])
+            samples[row, column] = places[owner if not patch and rimmed[owner] else patch]
+    return samples
+
+
+@kernel
 def measure(
     humps: Array, owners: Array, patches: Array, surface: tuple[Array, ...], extents: Array,
     ids: Array,

@@ -45,13 +45,15 @@ def pack_cloud(xyz_bits: Array, grey: Array, labels: Array) -> Array:
 @kernel
 def drop_untrusted(points: Array, sure: Array, weak_range_m: float, body: Array) -> None:
     (ux, uy, uz, u1), (vx, vy, vz, v1) = body[0], body[1]
+    flat = points.reshape(len(points), -1)
     for i in range(sure.shape[0]):
-        for j in range(sure.shape[1]):
-            x, y, z = points[i, j, 0], points[i, j, 1], points[i, j, 2]
+        for j in range(sure.shape[1]):  # with no branch, so that it becomes vector code
+            x, y, z = flat[i, 3 * j], flat[i, 3 * j + 1], flat[i, 3 * j + 2]
             u, v = ux * x + uy * y + uz * z + u1, vx * x + vy * y + vz * z + v1
-            weak = (not sure[i, j]) & (x * x + y * y > weak_range_m**2)
-            if weak | ((abs(u) < 1) & (abs(v) < 1)):
-                points[i, j, 0] = points[i, j, 1] = points[i, j, 2] = np.nan
+            weak = (not sure[i, j]) & (x * x + y * y > weak_range_m * weak_range_m)
+            on_body = (abs(u) < np.float32(1)) & (abs(v) < np.float32(1))
+            blank = np.float32(np.nan) if weak | on_body else np.float32(0)
+            flat[i, 3 * j], flat[i, 3 * j + 1], flat[i, 3 * j + 2] = x + blank, y + blank, z + blank
 
 
 @kernel
@@ -71,18 +73,21 @@ def mean_elevations(points: Array, cells: int, cell_m: float) -> Array:
 @kernel
 def height_above(points: Array, ground_m: Array, cell_m: float) -> Array:
     heights, cells = np.empty((len(points), len(points[0])), np.float32), len(ground_m)
-    per_m, middle = 1 / cell_m, (cells - 1) / 2
+    per_m, middle, last = np.float32(1 / cell_m), np.float32((cells - 1) / 2), np.float32(cells - 2)
+    flat, corners, zero = points.reshape(len(points), -1), ground_m.ravel(), np.float32(0)
+    firsts = np.empty(heights.shape[1], np.uint32)
+    shares = np.empty((2, len(firsts)), np.float32)
     for i in range(heights.shape[0]):
+        for j in range(heights.shape[1]):  # apart from the lookups, so that it becomes vector code
+            x, y = flat[i, 3 * j] * per_m + middle, flat[i, 3 * j + 1] * per_m + middle
+            column = np.floor(min(x, last) if x > zero else zero)  # 0 for NaN too
+            row = np.floor(min(y, last) if y > zero else zero)
+            firsts[j] = np.int32(row) * cells + np.int32(column)
+            shares[0, j], shares[1, j] = x - column, y - row
         for j in range(heights.shape[1]):
-            x, y = points[i, j, 0] * per_m + middle, points[i, j, 1] * per_m + middle
-            heights[i, j] = np.nan
-            if not np.isnan(x):
-                column, row = (
-                    np.uint32(min(max(x, 0), cells - 2)),
-                    np.uint32(min(max(y, 0), cells - 2)),
-                )
-                u, v = x - column, y - row
-                near = ground_m[row, column] * (1 - u) + ground_m[row, column + 1] * u
-                far = ground_m[row + 1, column] * (1 - u) + ground_m[row + 1, column + 1] * u
-                heights[i, j] = points[i, j, 2] - near * (1 - v) - far * v
+            first, u, v = firsts[j], shares[0, j], shares[1, j]
+            second = np.uint32(first + cells)
+            near = corners[first] + (corners[np.uint32(first + 1)] - corners[first]) * u
+            far = corners[second] + (corners[np.uint32(second + 1)] - corners[second]) * u
+            heights[i, j] = flat[i, 3 * j + 2] - near - (far - near) * v
     return heights

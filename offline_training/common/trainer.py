@@ -101,6 +101,14 @@ class _Module(lightning.LightningModule):
         return [optimiser], [{"scheduler": schedule, "interval": "step"}]
 
 
+class _Float32Conv(nn.Conv2d):
+    """For depthwise layers on a CPU, whose gradients take up to ten times as long in bf16."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float()).to(features.dtype)
+
+
 def _precision(wanted: str) -> Any:
     if wanted != "auto":
         return wanted
@@ -114,6 +122,9 @@ def fit(
 ) -> bool:
     """Go on from `out/last.ckpt` if it is there. Returns whether this is the first process."""
     network.to(memory_format=torch.channels_last)
+    for layer in network.modules():
+        if type(layer) is nn.Conv2d and layer.groups > 1 and not torch.cuda.is_available():
+            layer.__class__ = _Float32Conv
     naming: dict[str, Any] = {"dirpath": out, "enable_version_counter": False}
     processes = devices * nodes
     steps = recipe.steps_per_epoch or max(task.steps_per_epoch // processes, 1)

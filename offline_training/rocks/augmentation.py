@@ -37,7 +37,8 @@ def mosaics(
 ) -> tuple[Tensor, Tensor]:
     """Grey levels near 100, and slots, with a view of each frame and `side` squared to an image."""
     height, width = (length // window for length in images.shape[1:])
-    grey = functional.avg_pool2d(images[:, None].float(), side)
+    grey = images[:, None].float()
+    grey = functional.avg_pool2d(grey, side) if side > 1 else grey
     shape = [len(grey), 1, height // side, width // side]
     grid = functional.affine_grid(_poses(grey, width / height, window), shape, False)
     grey = functional.grid_sample(grey, grid, "bilinear", "border", False)

@@ -25,7 +25,9 @@ from .data import FIRST_UNTUNED_SEED
 from .peers import median_ms, sgbm, table
 from .plot import draw_speeds
 
-SIZES = {(320, 240): 25, (1280, 960): 9, (5120, 3840): 3}  # and the frames of a long job
+# The frames of a long job: enough to outweigh the spread in the time that a command takes to start.
+SIZES = {(320, 240): 150, (1280, 960): 45, (5120, 3840): 5}
+VIEWS = 3
 PLOT = Path("out/speed.png")
 COMMAND = "import sys; from mars_terrain_perception.cli.main import main; sys.exit(main())"
 
@@ -118,7 +120,7 @@ def everything() -> None:
         shots, rig = [], navcam(width, height)
         render_ms = [
             _once_ms(lambda: shots.append(photograph(scene, rig, _mount(len(shots)))))  # noqa: B023
-            for _ in range(min(count, 5) // 2 + 1)
+            for _ in range(VIEWS)
         ]
         taken = _python(shots, count // 3)
         with tempfile.TemporaryDirectory() as name:
